@@ -1,0 +1,89 @@
+"""What an estimator is, and what it returns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proprio_ros.problems import Notice
+
+Array: TypeAlias = NDArray[np.float64]
+Values: TypeAlias = Sequence[float] | Array
+
+# Where each part starts in `Estimate.data`. From POSITION to EXTRAS it is the wire order of nav_msgs/Odometry.
+TIME, POSITION, ORIENTATION, POSE_COVARIANCE = 0, 1, 4, 8
+LINEAR_VELOCITY, ANGULAR_VELOCITY, TWIST_COVARIANCE, EXTRAS = 44, 47, 50, 86
+
+
+def lay_out(**sizes: int) -> dict[str, slice]:
+    """Place a robot's own outputs one after another, behind the odometry."""
+    slices, start = {}, EXTRAS
+    for name, size in sizes.items():
+        slices[name] = slice(start, start + size)
+        start += size
+    return slices
+
+
+class Estimate:
+    """The state of base_link at one instant. A robot's own outputs are read by name: `estimate["slip"]`."""
+
+    __slots__ = ("data", "extras")
+
+    def __init__(self, data: Array, extras: Mapping[str, slice]) -> None:
+        self.data = data  # one flat array, so a kernel fills it and a message copies it in one call
+        self.extras = extras
+
+    def __getitem__(self, name: str) -> Array:
+        return self.data[self.extras[name]]
+
+    @property
+    def time(self) -> float:
+        """Seconds, on the clock of the samples."""
+        return float(self.data[TIME])
+
+    @property
+    def position(self) -> Array:
+        """Metres, in the odom frame."""
+        return self.data[POSITION:ORIENTATION]
+
+    @property
+    def orientation(self) -> Array:
+        """Quaternion x, y, z, w of base_link in the odom frame."""
+        return self.data[ORIENTATION:POSE_COVARIANCE]
+
+    @property
+    def pose_covariance(self) -> Array:
+        """6 × 6: position, then rotations about the fixed axes of the odom frame (REP 103)."""
+        return self.data[POSE_COVARIANCE:LINEAR_VELOCITY].reshape(6, 6)
+
+    @property
+    def linear_velocity(self) -> Array:
+        """m/s, in base_link."""
+        return self.data[LINEAR_VELOCITY:ANGULAR_VELOCITY]
+
+    @property
+    def angular_velocity(self) -> Array:
+        """rad/s, in base_link."""
+        return self.data[ANGULAR_VELOCITY:TWIST_COVARIANCE]
+
+    @property
+    def twist_covariance(self) -> Array:
+        """6 × 6: linear, then angular velocity, in base_link."""
+        return self.data[TWIST_COVARIANCE:EXTRAS].reshape(6, 6)
+
+
+class Estimator(Protocol):
+    """Arrays in, an estimate out: no ROS, no clock and no file access in a step."""
+
+    def step(self, sample: Any, /) -> Estimate | None:
+        """Advance to the sample's time. Returns a new estimate, or None while starting."""
+
+    def reset(self) -> None:
+        """Forget everything and start again at the origin."""
+
+    def set_pose(self, position: Values, orientation: Values) -> None:
+        """Carry on from this pose of base_link in the odom frame (quaternion x, y, z, w)."""
+
+    def notices(self) -> list[Notice]:
+        """What a user should know about the estimator's present state."""

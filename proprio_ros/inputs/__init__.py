@@ -1,0 +1,1 @@
+"""From raw messages, live or recorded, to checked samples in time order."""

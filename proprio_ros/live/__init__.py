@@ -1,0 +1,1 @@
+"""The live end of the pipeline: the only shared code that imports rclpy."""
