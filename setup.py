@@ -1,0 +1,71 @@
+from pathlib import Path
+
+from setuptools import find_namespace_packages, setup
+
+NAME = "proprio_ros"
+SIM = ["mujoco>=3.2"]
+TRAIN = [*SIM, "onnx>=1.16", "onnxscript", "scikit-learn>=1.3", "torch>=2.5"]
+
+
+def files(folder: str) -> list[str]:
+    return sorted(str(path) for path in Path(folder).glob("*.*"))
+
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Proprioceptive state estimators: AttenNKF for quadrupeds and an Enhanced-GP-UKF for LandSalp",
+    maintainer="Proprioros maintainers",
+    maintainer_email="maintainers@users.noreply.proprioros.example",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    # Folders of models, templates and message definitions count as packages, so that all their files ship.
+    packages=find_namespace_packages(include=["proprio_ros*", "attennkf_ros*", "gpukf_ros*"]),
+    package_data={"": ["*.*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/config", files("config")),
+        (f"share/{NAME}/launch", files("launch")),
+    ],
+    zip_safe=False,
+    install_requires=[
+        "jinja2>=3",
+        "matplotlib>=3.6",
+        "numba>=0.59",
+        "numpy>=1.23",
+        "onnxruntime>=1.17",
+        "platformdirs>=2.5",
+        "pydantic>=2.5",
+        "pyyaml>=5.4",
+        "rosbags>=0.11",
+        "scipy>=1.11",
+        "threadpoolctl>=3",
+        "tqdm>=4.60",
+    ],
+    extras_require={
+        "sim": SIM,
+        "train": TRAIN,
+        "hebi": ["hebi-py>=2.7"],
+        # colcon runs pytest only where this extra names it.
+        "test": [
+            "evo",
+            "filterpy",
+            "gtsam>=4.3; python_version >= '3.11'",
+            "hypothesis",
+            "psutil",
+            "pytest",
+            "scikit-learn>=1.3",
+        ],
+    },
+    entry_points={
+        "console_scripts": [
+            "attennkf = attennkf_ros.cli:main",
+            "attennkf_node = attennkf_ros.node:main",
+            "bag_player = proprio_ros.live.player:main",
+            "gpukf = gpukf_ros.cli:main",
+            "gpukf_node = gpukf_ros.node:main",
+            "hebi_node = gpukf_ros.hebi_node:main",
+        ]
+    },
+)
