@@ -1,0 +1,1 @@
+"""The quadruped estimator: arrays in, an estimate out. Nothing here knows ROS, torch or MuJoCo."""

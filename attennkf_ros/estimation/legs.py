@@ -1,0 +1,109 @@
+"""The shape of a quadruped, and where its feet are. Legs are in the order FR, FL, RR, RL; joints hip, thigh, calf."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from attennkf_ros.estimation.algebra import (
+    Matrix,
+    Record,
+    Vector,
+    add,
+    apply,
+    cross,
+    layout,
+    load,
+    rodrigues,
+    routine,
+)
+from proprio_ros.estimation.estimate import Array, Values
+from proprio_ros.estimation.jit import kernel
+
+LEGS = ("FR", "FL", "RR", "RL")
+JOINTS = ("hip", "thigh", "calf")
+LEG = layout(offsets=(4, 3), axes=(3, 3))
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Four legs of three revolute joints, described with every joint at zero and in the axes of base_link.
+
+    Any URDF reduces to this form, whatever its joints' own frames are.
+    """
+
+    name: str
+    offsets: Array  # (4, 4, 3), m: base_link to hip, hip to thigh, thigh to calf, calf to the centre of the foot
+    axes: Array  # (4, 3, 3): the unit axis of each joint
+    foot_radius: float  # m
+    limits: Array  # (12, 2), rad: the lowest and highest angle of each joint
+    imu_position: Vector = (0.0, 0.0, 0.0)  # m, in base_link
+    imu_orientation: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)  # x, y, z, w
+
+    def records(self) -> np.ndarray:
+        """The legs as kernels take them."""
+        legs = np.zeros(4, LEG)
+        legs["offsets"], legs["axes"] = self.offsets, self.axes
+        return legs
+
+    def kinematics(self, joint_positions: Values) -> tuple[Array, Array]:
+        """For angles (..., 12): foot centres (..., 4, 3) in base_link, and their Jacobians (..., 4, xyz, joint)."""
+        angles = np.array(joint_positions, float, order="C")
+        rows = angles.reshape(-1, 4, 3)
+        feet, jacobians = np.empty(rows.shape), np.empty((*rows.shape, 3))
+        _all_legs(self.records(), rows, feet, jacobians)
+        shape = (*angles.shape[:-1], 4, 3)
+        return feet.reshape(shape), jacobians.reshape(*shape, 3).swapaxes(-1, -2)
+
+
+@routine
+def leg_kinematics(leg: Record, angles: Vector) -> tuple[Vector, Matrix, Matrix]:
+    """The centre of the foot in base_link; then, a row for each joint, its derivative and the joint's axis."""
+    hip_axis, thigh_axis, calf_axis = load(leg.axes[0]), load(leg.axes[1]), load(leg.axes[2])
+    hip = rodrigues(hip_axis, math.sin(angles[0]), 1 - math.cos(angles[0]))
+    thigh = rodrigues(thigh_axis, math.sin(angles[1]), 1 - math.cos(angles[1]))
+    calf = rodrigues(calf_axis, math.sin(angles[2]), 1 - math.cos(angles[2]))
+    from_calf = apply(thigh, apply(calf, load(leg.offsets[3])))
+    from_thigh = apply(hip, add(apply(thigh, load(leg.offsets[2])), from_calf))
+    from_hip = add(apply(hip, load(leg.offsets[1])), from_thigh)
+    thigh_axis, calf_axis = apply(hip, thigh_axis), apply(hip, apply(thigh, calf_axis))
+    jacobian = cross(hip_axis, from_hip), cross(thigh_axis, from_thigh), cross(calf_axis, apply(hip, from_calf))
+    return add(load(leg.offsets[0]), from_hip), jacobian, (hip_axis, thigh_axis, calf_axis)
+
+
+@kernel
+def _all_legs(legs: np.ndarray, angles: Array, feet: Array, jacobians: Array) -> None:
+    for row in range(len(angles)):
+        for leg in range(4):
+            foot, jacobian, _ = leg_kinematics(legs[leg], load(angles[row, leg]))
+            for i in range(3):
+                feet[row, leg, i] = foot[i]
+                for joint in range(3):
+                    jacobians[row, leg, joint, i] = jacobian[joint][i]
+
+
+def _unitree(name: str, hip: tuple[float, float], thigh: float, radius: float, limits: list, imu: Vector) -> Geometry:
+    link = (0.0, 0.0, -0.213)
+    corners = ((1, -1), (1, 1), (-1, -1), (-1, 1))
+    offsets = [[(x * hip[0], y * hip[1], 0.0), (0.0, y * thigh, 0.0), link, link] for x, y in corners]
+    axes = np.tile(np.eye(3)[[0, 1, 1]], (4, 1, 1))
+    return Geometry(name, np.array(offsets), axes, radius, np.tile(limits, (4, 1)), imu)
+
+
+GO1 = _unitree(
+    "go1",
+    hip=(0.1881, 0.04675),
+    thigh=0.08,
+    radius=0.02,
+    limits=[(-1.047, 1.047), (-0.663, 2.966), (-2.721, -0.837)],
+    imu=(-0.01592, -0.06659, -0.00617),
+)
+GO2 = _unitree(
+    "go2",
+    hip=(0.1934, 0.0465),
+    thigh=0.0955,
+    radius=0.022,
+    limits=[(-1.047, 1.047), (-1.571, 4.538), (-2.723, -0.838)],  # the thigh's range covers front and rear legs
+    imu=(-0.02557, 0.0, 0.04232),
+)
+ROBOTS = {"go1": GO1, "go2": GO2}

@@ -1,0 +1,34 @@
+"""The estimator's settings."""
+
+from typing import Literal, get_args
+
+from proprio_ros.settings import Settings, setting
+
+Method = Literal["inekf", "sr", "lc", "innkf", "attennkf"]
+METHODS: tuple[str, ...] = get_args(Method)
+
+
+class EstimatorSettings(Settings):
+    """Estimator"""
+
+    method: Method = setting(
+        "attennkf",
+        "`inekf` is the textbook filter. `sr` adds slip rejection and a foot that rolls and sinks. `lc` is `sr` with "
+        "learned contact in place of the force sensors. `innkf` and `attennkf` are `sr` with a learned compensator.",
+    )
+    model: str = setting("", "A compensator file from `attennkf train`. Empty takes the one shipped for the robot.")
+    robot: Literal["go1", "go2"] = setting("go1", "Whose legs and IMU mounting to use.")
+    gyro_noise: float = setting(0.001, "Noise density of the gyro.", "rad/s/√Hz", ge=1e-6, le=1)
+    accel_noise: float = setting(0.05, "Noise density of the accelerometer.", "m/s²/√Hz", ge=1e-5, le=10)
+    gyro_bias_noise: float = setting(1e-5, "Random walk of the gyro's bias.", "rad/s/√s", ge=0, le=0.1)
+    accel_bias_noise: float = setting(1e-3, "Random walk of the accelerometer's bias.", "m/s²/√s", ge=0, le=1)
+    joint_noise: float = setting(0.002, "Noise of a joint angle.", "rad", ge=0, le=0.5)
+    kinematic_noise: float = setting(0.002, "Noise of a foot's position from play and flex.", "m", ge=1e-5, le=0.5)
+    contact_noise: float = setting(0.003, "Random walk of a foot that stands firmly.", "m/√s", ge=1e-5, le=1)
+    slip_noise: float = setting(1.0, "The most that slip raises `contact_noise` to.", "m/√s", ge=1e-5, le=10)
+    slip_speed: float = setting(0.1, "Foot speed at which `contact_noise` doubles.", "m/s", ge=1e-3, le=100)
+    settling_time: float = setting(0.03, "How long distrust of a foot outlasts its movement.", "s", ge=0, le=1)
+    contact_threshold: float = setting(0.3, "Share of a foot's usual load at which contact begins.", gt=0, lt=1)
+    foot_compliance: float = setting(
+        0.004, "First guess of how far a foot sinks under its usual load; the filter refines it.", "m", ge=0, le=0.1
+    )
