@@ -1,0 +1,118 @@
+"""What a simulated run is made of. The defaults are a nominal Go1 with clean sensors."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Ground:
+    """A level start, then a slope or stairs along +x, under a rough, soft or loose surface."""
+
+    friction: float = 0.8
+    looseness: float = 0.0  # 0 to 1: the largest share of its friction that one foothold may lack
+    roughness: float = 0.0  # m, from the lowest stone to the highest
+    softness: float = 0.0  # m that it springs under 100 N
+    sinkage: float = 0.0  # m that it gives for good under 100 N
+    grade: float = 0.0  # rise over run; negative goes down
+    step_rise: float = 0.0  # m; 0 makes the grade a smooth slope
+    climb: float = 2.0  # m of height after which the ground is level again
+
+
+@dataclass(frozen=True)
+class Gait:
+    """A periodic stepping pattern. Legs are FR, FL, RR, RL."""
+
+    offsets: tuple[float, float, float, float]  # of each leg in the cycle
+    duty: float  # share of the cycle on the ground
+    frequency: float  # Hz
+    top_speed: float  # m/s
+    half_width: float = 0.127  # m from the centre line to each foot
+    lift: float = 0.07  # m
+    height: float = 0.29  # m from the ground to base_link
+    landing_depth: float = 0.005  # m below the ground that a swing aims for; more lands harder
+    firmness: float = 1.0  # scales the gains that hold the trunk and guide the swing
+    clumsiness: float = 0.0  # 0 to 1: a wavering posture and a misjudged ground, as under a poor estimator
+    boldness: float = 2.0  # the friction that the controller counts on, over the true one
+
+
+@dataclass(frozen=True)
+class Body:
+    """How one robot differs from the drawing."""
+
+    payload: float = 0.0  # kg on its back
+    payload_x: float = 0.0  # m ahead of base_link
+    foot_softness: float = 0.003  # m that a foot flattens under 100 N
+    foot_radius: float = 0.02  # m
+    calf_length: float = 0.213  # m
+    rotor_inertia: float = 0.007  # kg m², at the joint
+
+
+@dataclass(frozen=True)
+class Sensors:
+    """How motion becomes messages. A bias or an offset is the deviation from which each channel's own is drawn."""
+
+    rate: float = 500.0  # Hz
+    imu_position: tuple[float, float, float] = (-0.01592, -0.06659, -0.00617)  # m; its axes are those of base_link
+    imu_window: float = 0.002  # s that the IMU averages over; a slower driver skips samples, and so aliases
+    gyro_noise: float = 0.0035  # rad/s in each sample
+    gyro_bias: float = 0.0003  # rad/s
+    accel_noise: float = 0.04  # m/s² in each sample
+    accel_bias: float = 0.03  # m/s²
+    joint_noise: float = 0.0002  # rad
+    joint_offset: float = 0.002  # rad
+    joint_compliance: float = 0.0  # rad/(N m) of bending between an encoder and its link
+    joint_latency: float = 0.0  # s behind the IMU
+    joint_velocity_noise: float = 0.05  # rad/s
+    joint_velocities: bool = True
+    force: Literal["counts", "flags"] = "counts"
+    force_gain: float = 4.0  # counts/N, give or take a quarter for each foot
+    force_offset: float = 20.0  # counts
+    force_drift: float = 3.0  # counts
+    force_noise: float = 2.0  # counts
+    force_lag: float = 0.004  # s, time constant
+    flag_threshold: float = 10.0  # N
+    touchdown_delay: float = 0.0  # s by which a reported contact starts late; negative is early
+    release_delay: float = 0.0  # s by which it ends late
+
+
+TERRAINS = {
+    "flat": Ground(),
+    "gravel": Ground(friction=0.7, looseness=0.7, roughness=0.025, sinkage=0.006),
+    "slippery": Ground(friction=0.15),
+    "stairs": Ground(grade=0.25, step_rise=0.08),
+    "slope": Ground(grade=0.2),
+    "soft": Ground(friction=0.6, softness=0.015, sinkage=0.012),
+}
+
+GAITS = {
+    "trot": Gait((0.0, 0.5, 0.5, 0.0), duty=0.55, frequency=2.2, top_speed=1.0),
+    "walk": Gait((0.0, 0.5, 0.25, 0.75), duty=0.76, frequency=1.5, top_speed=0.5, half_width=0.11),
+    "pace": Gait(
+        (0.0, 0.5, 0.0, 0.5), duty=0.6, frequency=2.8, top_speed=0.7, half_width=0.065, lift=0.05, boldness=0.8
+    ),
+}
+
+Route = Literal["wander", "straight", "stand", "sway", "rest"]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """One run.
+
+    Routes: `wander` starts, stops, sidesteps and turns briskly; `straight` heads along +x; `stand` keeps still;
+    `sway` squats and leans with its feet planted; `rest` starts lying, gets up, wanders and lies down again.
+    """
+
+    ground: Ground = TERRAINS["flat"]
+    gait: Gait = GAITS["trot"]
+    policy: Path | None = None  # an ONNX walking policy, in place of the gait
+    policy_description: Path | None = None  # by default beside the policy, or built in under the policy's name
+    route: Route = "wander"
+    speed: float | None = None  # m/s, the highest asked for; by default what suits the gait and the ground
+    duration: float = 30.0  # s
+    seed: int = 0
+    body: Body = Body()
+    sensors: Sensors = Sensors()
+    terrain_name: str = field(default="flat", compare=False)  # labels for tables; they change nothing
+    gait_name: str = field(default="trot", compare=False)

@@ -1,0 +1,129 @@
+"""Random grounds, gaits, robots and sensors, spread as widely as real ones differ."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from attennkf_ros.sim.policy import read_description
+from attennkf_ros.sim.scenario import GAITS, TERRAINS, Body, Gait, Ground, Route, Scenario, Sensors
+
+_RATES = (50.0, 100.0, 200.0, 400.0, 500.0, 1000.0)
+_ROUTES = {"wander": 0.74, "straight": 0.1, "rest": 0.08, "sway": 0.05, "stand": 0.03}
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def draw_ground(name: str, rng: np.random.Generator, top_rise: float = 0.1) -> Ground:
+    ground, uniform = replace(TERRAINS[name], friction=rng.uniform(0.5, 1.1)), rng.uniform
+    up = 1 if rng.random() < 0.55 else -1
+    if name == "gravel":
+        return replace(ground, looseness=uniform(0.2, 0.8), roughness=uniform(0.01, 0.04), sinkage=uniform(0, 0.012))
+    if name == "slippery":
+        return replace(ground, friction=uniform(0.12, 0.3))
+    if name == "stairs":
+        rise = uniform(0.4, 1.0) * top_rise
+        return replace(ground, step_rise=rise, grade=up * rise / uniform(0.28, 0.4))
+    if name == "slope":
+        return replace(ground, grade=up * uniform(0.05, 0.3))
+    if name == "soft":
+        return replace(ground, softness=uniform(0.004, 0.03), sinkage=max(0.0, uniform(-0.005, 0.02)))
+    return ground
+
+
+def draw_gait(name: str, rng: np.random.Generator) -> Gait:
+    gait = GAITS[name]
+    tempo = rng.uniform(0.65 if name == "trot" else 0.95, 1.4)
+    return replace(
+        gait,
+        frequency=gait.frequency * tempo,
+        top_speed=gait.top_speed * min(tempo, 1.15) * rng.uniform(0.5, 1.1),
+        duty=gait.duty + rng.uniform(-0.06, 0.06),
+        half_width=gait.half_width + rng.uniform(-0.01, 0.02),
+        lift=gait.lift * rng.uniform(0.55, 1.4),
+        height=rng.uniform(0.25, 0.33),
+        landing_depth=rng.uniform(-0.005, 0.025),
+        firmness=rng.uniform(0.45, 1.2),
+        clumsiness=rng.uniform(0, 1),
+        boldness=gait.boldness ** rng.uniform(0.3, 1.8),
+    )
+
+
+def draw_body(rng: np.random.Generator) -> Body:
+    return Body(
+        payload=max(0.0, rng.uniform(-2.0, 5.0)),
+        payload_x=rng.uniform(-0.06, 0.06),
+        foot_softness=_log_uniform(rng, 0.001, 0.008),
+        foot_radius=rng.uniform(0.019, 0.022),
+        calf_length=rng.uniform(0.211, 0.215),
+        rotor_inertia=rng.uniform(0.005, 0.012),
+    )
+
+
+def draw_sensors(rng: np.random.Generator, rate: float | None = None) -> Sensors:
+    # Most sensors are within 20 ms of the true contact; a controller's planned contacts may be 120 ms out.
+    delays = rng.uniform(-1, 1, 2) * rng.choice((0.0, 0.02, 0.06, 0.12))
+    drawn_rate = float(rng.choice(_RATES, p=(0.14, 0.08, 0.22, 0.2, 0.3, 0.06)))
+    return Sensors(
+        rate=rate or drawn_rate,
+        imu_window=_log_uniform(rng, 0.002, 0.012),
+        gyro_noise=_log_uniform(rng, 0.001, 0.008),
+        gyro_bias=_log_uniform(rng, 0.0001, 0.001),
+        accel_noise=_log_uniform(rng, 0.02, 0.2),
+        accel_bias=_log_uniform(rng, 0.01, 0.1),
+        joint_noise=_log_uniform(rng, 0.00005, 0.001),
+        joint_offset=_log_uniform(rng, 0.001, 0.015),
+        joint_compliance=max(0.0, rng.uniform(-0.001, 0.002)),
+        joint_latency=max(0.0, rng.uniform(-0.006, 0.008)),
+        joint_velocity_noise=_log_uniform(rng, 0.02, 0.25),
+        joint_velocities=bool(rng.random() < 0.65),
+        force="flags" if rng.random() < 0.35 else "counts",
+        force_gain=_log_uniform(rng, 1.0, 8.0),
+        force_offset=rng.uniform(0, 80),
+        force_drift=rng.uniform(0, 10),
+        force_noise=rng.uniform(0.5, 4),
+        force_lag=_log_uniform(rng, 0.001, 0.03),
+        flag_threshold=rng.uniform(3, 25),
+        touchdown_delay=float(delays[0]),
+        release_delay=float(delays[1]),
+    )
+
+
+def draw_scenario(
+    seed: int, terrain: str, gait: str | Path, duration: float = 20.0, route: Route | None = None
+) -> Scenario:
+    """A random run on the named terrain, with a built-in gait or a policy file."""
+    rng = np.random.default_rng([seed, 2])
+    policy = gait if isinstance(gait, Path) else None
+    drawn_route = cast(Route, str(rng.choice(list(_ROUTES), p=list(_ROUTES.values()))))
+    return Scenario(
+        ground=draw_ground(terrain, rng, read_description(policy).top_rise if policy else 0.1),
+        gait=draw_gait("trot" if policy else str(gait), rng),
+        policy=policy,
+        route=route or drawn_route,
+        duration=duration,
+        seed=seed,
+        body=draw_body(rng),
+        sensors=draw_sensors(rng),
+        terrain_name=terrain,
+        gait_name=policy.stem if policy else str(gait),
+    )
+
+
+def training_set(
+    count: int,
+    policies: Sequence[Path] = (),
+    terrains: Sequence[str] = tuple(TERRAINS),
+    gaits: Sequence[str] = ("trot", "walk", "trot", "pace"),
+    first_seed: int = 0,
+) -> list[Scenario]:
+    """Runs of 20 s that cycle through every terrain with every gait and policy. A longer set extends a shorter one."""
+    movers: list[str | Path] = [*gaits, *policies]
+    return [
+        draw_scenario(first_seed + run, terrains[run % len(terrains)], movers[run // len(terrains) % len(movers)])
+        for run in range(count)
+    ]
