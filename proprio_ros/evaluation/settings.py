@@ -1,0 +1,26 @@
+"""Where truth comes from and what is scored: options of `replay`, and keys of a suite."""
+
+from typing import Literal
+
+from pydantic import field_validator
+
+from proprio_ros.settings import Settings, setting
+
+
+class TruthSettings(Settings):
+    """Truth"""
+
+    truth: str = setting("", "A topic (Odometry, PoseStamped or TF) or a TUM file. By default `ground_truth`.")
+    truth_frame: str = setting("", "For truth from TF: the child frame of the transform.")
+    joint_truth: str = setting("", "A JointState topic or a CSV file. By default `ground_truth/joint_states`.")
+    marker: list[float] = setting([0.0, 0.0, 0.0], "x y z [roll pitch yaw] of the marker in base_link.", "m, rad")
+    clock_offset: float | Literal["auto"] = setting(0.0, "Added to the truth's times; `auto` estimates it.", "s")
+    start: float = setting(0.0, "Score from this long after the first estimate.", "s", ge=0)
+    end: float | None = setting(None, "Score until this long after the first estimate.", "s", gt=0)
+
+    @field_validator("marker")
+    @classmethod
+    def _is_a_pose(cls, marker: list[float]) -> list[float]:
+        if len(marker) not in (3, 6):
+            raise ValueError("it should be x y z, or x y z roll pitch yaw")
+        return marker

@@ -1,0 +1,71 @@
+"""The truth of a recording, and what can be asked of it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from proprio_ros.estimation.estimate import Array, Values
+from proprio_ros.evaluation import tracks
+from proprio_ros.evaluation.table import Table
+from proprio_ros.problems import Notice
+
+POSE_WIDTH = 14  # a track's columns, then linear and angular velocity in the moving frame, or zeros
+LINEAR, ANGULAR = slice(8, 11), slice(11, 14)
+VELOCITY_WINDOW = 0.1  # s over which positions are differenced where there is no twist
+
+
+@dataclass
+class Truth:
+    """Poses of base_link and joint angles. Either table is empty if the recording has no such truth."""
+
+    poses: Table
+    joints: Table  # t, then the angles in radians
+    source: str = ""
+    notices: list[Notice] = field(default_factory=list)
+
+    def track(self) -> Array:
+        """Every pose, in memory."""
+        return self.poses.rows()[:, :8]
+
+    def track_at(self, times: Array) -> Array:
+        return tracks.resample(self.poses.around(times), times)
+
+    def joints_at(self, times: Array) -> Array:
+        return tracks.interpolate(self.joints.around(times), times)
+
+    def mean_velocity_at(self, times: Array, window: float = VELOCITY_WINDOW) -> Array:
+        """Velocity in base_link from the positions alone, as a mean over a window."""
+        rows = self.poses.around(np.add.outer(times, [-window / 2, 0.0, window / 2]))
+        return tracks.mean_body_velocity(rows, times, window)
+
+    def twist_at(self, times: Array) -> Array | None:
+        """The recorded velocity in base_link, or None if it is empty or the positions contradict it.
+
+        Odometry's twist belongs in the moving frame, but some sources give it in the fixed one.
+        """
+        rows = self.poses.around(times)
+        twist = tracks.interpolate(rows[:, [0, 8, 9, 10]], times)
+        if not twist.any():
+            return None
+        turned = tracks.rotate(tracks.invert(tracks.resample(rows, times)[:, tracks.QUATERNION]), twist)
+        moved = self.mean_velocity_at(times)
+        as_given, as_turned, as_nothing = (np.linalg.norm(moved - guess) for guess in (twist, turned, 0.0))
+        if as_turned < min(as_given, as_nothing) / 2:
+            return turned
+        return twist if as_given < as_nothing else None
+
+    def shifted(self, seconds: float) -> "Truth":
+        """The same truth with `seconds` added to its times."""
+        return Truth(self.poses.shifted(seconds), self.joints.shifted(seconds), self.source, self.notices)
+
+
+def marker_to_base(rows: Array, marker: Values) -> Array:
+    """Rows of base_link from those of a marker at x, y, z and optionally roll, pitch, yaw in base_link."""
+    position, turn = np.array(marker[:3], float), tracks.from_roll_pitch_yaw([*marker[3:], 0.0, 0.0, 0.0][:3])
+    orientation = tracks.compose(rows[:, tracks.QUATERNION], tracks.invert(turn))
+    angular = tracks.rotate(turn, rows[:, ANGULAR])
+    linear = tracks.rotate(turn, rows[:, LINEAR]) - np.cross(angular, position)
+    if position.any() and not angular.any():
+        linear[:] = 0.0  # without the rate of turn, the marker's velocity does not give base_link's
+    origin = rows[:, tracks.XYZ] - tracks.rotate(orientation, position)
+    return np.column_stack([rows[:, 0], origin, orientation, linear, angular])

@@ -1,0 +1,215 @@
+"""Gathers truth from a bag's topics, message by message beside a replay, or from text files."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from proprio_ros.config import suggestion
+from proprio_ros.estimation.estimate import Array
+from proprio_ros.evaluation.settings import TruthSettings
+from proprio_ros.evaluation.table import Table, clock_jumps
+from proprio_ros.evaluation.tracks import QUATERNION
+from proprio_ros.evaluation.truth import POSE_WIDTH, Truth, marker_to_base
+from proprio_ros.messages.bag import Bag
+from proprio_ros.messages.cdr import Decoder, Layout, Numbers, Reader, xyz
+from proprio_ros.messages.types import JOINT_STATE, ODOMETRY, POSE, POSE_WITH_COVARIANCE, TF
+from proprio_ros.problems import InputError, Level, Notice
+
+BATCH = 2048  # rows checked at once
+LATE = 1.0  # s; a stamp further back than this is a clock that starts again, not a late message
+ABSURD = 1e12  # no time, position or velocity is this large
+TUM_COLUMNS = ("t", "x", "y", "z", "qx", "qy", "qz", "qw")
+STAMP = ["header.stamp.sec", "header.stamp.nanosec"]
+POSE_PATHS = {ODOMETRY: "pose.pose", POSE_WITH_COVARIANCE: "pose.pose", POSE: "pose"}
+
+Listener = Callable[[int, bytes], None]  # takes a message's receive time (ns) and its bytes
+
+
+def read_truth(
+    path: Path, settings: TruthSettings | None = None, joints: Sequence[str] = (), namespace: str = ""
+) -> Truth:
+    """The truth of a bag on its own, as training needs it. `joints` names the angles that are wanted."""
+    with Bag(path) as bag:
+        reader = TruthReader(bag, settings or TruthSettings(), joints, namespace)
+        for topic, received, raw in bag.messages(reader.listeners):
+            reader.listeners[topic](received, raw)
+    return reader.finish()
+
+
+class TruthReader:
+    """Call `listeners[topic]` with each message of those topics, then `finish`."""
+
+    def __init__(self, bag: Bag, settings: TruthSettings, joints: Sequence[str] = (), namespace: str = "") -> None:
+        self.listeners: dict[str, Listener] = {}
+        self._bag, self._settings, self._joint_names, self._namespace = bag, settings, joints, namespace
+        self._poses = _Gatherer(POSE_WIDTH, self._base_poses)
+        self._joints = _Gatherer(1 + len(joints), lambda rows: rows)
+        self._frames: set[str] = set()
+        self._edge = ""
+
+        default = "/tf" if settings.truth_frame else "ground_truth"
+        if topic := self._topic(settings.truth, default, [*POSE_PATHS, TF]):
+            self._listen(topic, self._poses, self._plan_transform if bag.types[topic] == TF else _plan_pose)
+        elif settings.truth:
+            self._poses.read_file(Path(settings.truth), TUM_COLUMNS)
+        if joints and (topic := self._topic(settings.joint_truth, "ground_truth/joint_states", [JOINT_STATE])):
+            self._listen(topic, self._joints, self._plan_joints)
+        elif joints and settings.joint_truth:
+            self._joints.read_file(Path(settings.joint_truth), ["t", *joints])
+
+    def finish(self, part: tuple[int, int] = (0, 1)) -> Truth:
+        """The truth, with a given clock offset applied. Of a bag that loops, `part` is which pass of how many."""
+        if self._frames and not self._edge:
+            self._poses.problem = f"name one of its frames as the truth frame: {', '.join(sorted(self._frames))}"
+        poses, joints = self._poses.finish(*part), self._joints.finish(*part)
+        source = f"{self._poses.source} {self._edge}".strip() if poses else self._joints.source
+        truth = Truth(poses, joints, source, [*self._poses.notices(), *self._joints.notices()])
+        offset = self._settings.clock_offset
+        return truth.shifted(offset) if offset and offset != "auto" else truth
+
+    def _topic(self, given: str, default: str, types: Sequence[str]) -> str | None:
+        """The topic to read. None if `given` is a file, or if nothing was asked for and the default is absent."""
+        name = given or default
+        fitting = sorted(topic for topic, msgtype in self._bag.types.items() if msgtype in types)
+        for topic in (f"/{self._namespace.strip('/')}/{name}", f"/{name.lstrip('/')}"):
+            if topic in fitting:
+                return topic
+        under_a_namespace = [topic for topic in fitting if topic.endswith(f"/{name}")]
+        if len(under_a_namespace) == 1 and not self._namespace:
+            return under_a_namespace[0]
+        if Path(given).is_file() or not (given or name == "/tf"):
+            return None
+        raise InputError(
+            f"the truth '{name}' is neither a file nor a topic of type {' or '.join(types)} in the bag; "
+            f"topics that fit: {', '.join(fitting) or 'none'}"
+        )
+
+    def _listen(self, topic: str, gatherer: "_Gatherer", plan: Callable[[Layout], Reader | None]) -> None:
+        plan_for, pending = Decoder(self._bag.types[topic], plan).plan_for, gatherer.pending
+        gatherer.source = topic
+
+        def listen(received: int, raw: bytes) -> None:
+            try:
+                read = plan_for(raw)
+            except InputError as error:
+                gatherer.dropped += 1
+                gatherer.problem = str(error)
+                return
+            if read:
+                pending.append((received, *read(raw)))
+                if len(pending) >= BATCH:
+                    gatherer.flush()
+
+        self.listeners[topic] = listen
+
+    def _plan_transform(self, layout: Layout) -> Reader | None:
+        for index in range(layout.lengths["transforms"]):
+            path = f"transforms[{index}]"
+            parent, child = (
+                layout.texts[f"{path}.{name}"].lstrip("/") for name in ("header.frame_id", "child_frame_id")
+            )
+            if len(self._frames) < 50:
+                self._frames.add(child)
+            edge = f"({parent} → {child})"
+            if child == self._settings.truth_frame.lstrip("/") and self._edge in ("", edge):
+                self._edge = edge
+                fields = [*STAMP, *xyz("transform.translation"), *xyz("transform.rotation", "xyzw")]
+                return layout.reader([f"{path}.{field}" for field in fields])
+        return None
+
+    def _plan_joints(self, layout: Layout) -> Reader:
+        names = layout.names("name")
+        for name in self._joint_names:
+            if name not in names:
+                raise InputError(f"it names no '{name}'{suggestion(name, names)}")
+        return layout.reader([*STAMP, *(f"position[{names.index(name)}]" for name in self._joint_names)])
+
+    def _base_poses(self, rows: Array) -> Array:
+        norms = np.linalg.norm(rows[:, QUATERNION], axis=1)
+        tracked = np.abs(norms - 1) < 0.1  # motion capture sends zeros while it has lost the marker
+        rows = np.pad(rows[tracked], [(0, 0), (0, POSE_WIDTH - rows.shape[1])])
+        rows[:, QUATERNION] /= norms[tracked, None]
+        return marker_to_base(rows, self._settings.marker) if any(self._settings.marker) else rows
+
+
+def _plan_pose(layout: Layout) -> Reader:
+    pose = POSE_PATHS[layout.msgtype]
+    twist = [*xyz("twist.twist.linear"), *xyz("twist.twist.angular")] if layout.msgtype == ODOMETRY else []
+    return layout.reader([*STAMP, *xyz(f"{pose}.position"), *xyz(f"{pose}.orientation", "xyzw"), *twist])
+
+
+class _Gatherer:
+    """One source's rows: finite, in rising time, and in a new table each time the clock starts again."""
+
+    MAX_PASSES = 100
+
+    def __init__(self, width: int, convert: Callable[[Array], Array]) -> None:
+        self.source = ""
+        self.pending: list[Numbers] = []  # receive time (ns), stamp (s, ns), values
+        self.dropped = 0
+        self.problem = "NaN, or no orientation"
+        self._convert = convert
+        self._passes = [Table(width)]
+        self._last = math.nan
+
+    def flush(self) -> None:
+        if self.pending:
+            numbers = np.array(self.pending, float)
+            self.pending.clear()
+            stamps = numbers[:, 1] + numbers[:, 2] / 1e9
+            unstamped = (stamps == 0) & (numbers[:, 0] > LATE * 1e9)  # simulated time does start at zero
+            self._add(np.column_stack([np.where(unstamped, numbers[:, 0] / 1e9, stamps), numbers[:, 3:]]))
+
+    def read_file(self, path: Path, columns: Sequence[str]) -> None:
+        self.source = path.name
+        for rows in _text_rows(path, columns):
+            self._add(rows)
+        if not self._passes[0]:
+            raise InputError(f"the truth file {path} holds no usable row of `{' '.join(columns)}`")
+
+    def finish(self, index: int, count: int) -> Table:
+        self.flush()
+        return self._passes[index] if len(self._passes) == count else max(self._passes, key=len)
+
+    def notices(self) -> list[Notice]:
+        kept = sum(map(len, self._passes))
+        if self.source and not kept:
+            return [Notice("truth", Level.WARN, f"{self.source} gives no truth: {self.problem}")]
+        if self.dropped:
+            message = f"{self.dropped} of {self.dropped + kept} rows of {self.source} were left out: {self.problem}"
+            return [Notice("truth", Level.WARN, message)]
+        return []
+
+    def _add(self, given: Array) -> None:
+        rows = self._convert(given[(np.abs(given) < ABSURD).all(1)])
+        self.dropped += len(given) - len(rows)
+        for index, part in enumerate(np.split(rows, clock_jumps(rows[:, 0], self._last, LATE))):
+            if index and len(self._passes) < self.MAX_PASSES:
+                self._passes.append(Table(rows.shape[1]))
+            table = self._passes[-1]
+            part = part[np.argsort(part[:, 0], kind="stable")]
+            newest = table.ends[-1, 0] if table else -math.inf
+            table.append(part[np.diff(part[:, 0].clip(newest), prepend=newest) > 0])
+        self._last = rows[-1, 0] if len(rows) else self._last
+
+
+def _text_rows(path: Path, columns: Sequence[str]) -> Iterator[Array]:
+    """Blocks of a table of numbers split by blanks or commas, with `#` comments and perhaps a line of titles."""
+    with path.open(encoding="utf-8-sig") as file:
+        lines = filter(None, (line.partition("#")[0].replace(",", " ").strip() for line in file))
+        try:
+            first = next(lines, "")
+            titles = first.split() if first[:1].isalpha() else []
+            named = set(columns) <= set(titles)
+            lines = lines if titles or not first else chain([first], lines)
+            while block := list(islice(lines, BATCH)):
+                rows = np.loadtxt(block, ndmin=2, usecols=[titles.index(name) for name in columns] if named else None)
+                if rows.shape[1] != len(columns):
+                    raise ValueError(f"it has {rows.shape[1]} columns")
+                yield rows
+        except ValueError as error:
+            cause = str(error).partition(" at row")[0]
+            raise InputError(f"the truth file {path} must hold rows of `{' '.join(columns)}`: {cause}") from error
