@@ -5,13 +5,12 @@ from typing import Annotated, Literal
 
 import numpy as np
 import onnxruntime
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from proprio_ros.config import read_yaml
 from proprio_ros.problems import InputError
 
 BUILT_IN = Path(__file__).parent / "policies"
-_MAX_DESCRIPTION_BYTES = 64_000
 _Signal = Literal["velocity", "gyro", "gravity", "command", "joint_positions", "joint_velocities", "last_action"]
 _PerJoint = Annotated[list[float], Field(min_length=12, max_length=12)]
 
@@ -35,16 +34,14 @@ class Description(BaseModel):
 
 def read_description(policy: Path, path: Path | None = None) -> Description:
     """Read `path`; without one, the YAML file beside the policy, or the built-in one of the same name."""
+    if not policy.is_file():
+        raise InputError(f"there is no policy file at {policy}")
     candidates = [path] if path else [policy.with_suffix(".yaml"), BUILT_IN / f"{policy.stem}.yaml"]
     path = next((candidate for candidate in candidates if candidate.is_file()), None)
     if path is None:
         raise InputError(f"{policy} needs a description of its inputs, but there is no {candidates[0]}")
-    if path.stat().st_size > _MAX_DESCRIPTION_BYTES:
-        raise InputError(f"{path} is over the limit of {_MAX_DESCRIPTION_BYTES} bytes for a policy description")
     try:
-        description = Description.model_validate(yaml.safe_load(path.read_bytes()))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
+        description = Description.model_validate(read_yaml(path, "policy description"))
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

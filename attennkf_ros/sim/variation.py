@@ -94,16 +94,22 @@ def draw_sensors(rng: np.random.Generator, rate: float | None = None) -> Sensors
 
 
 def draw_scenario(
-    seed: int, terrain: str, gait: str | Path, duration: float = 20.0, route: Route | None = None
+    seed: int,
+    terrain: str,
+    gait: str | Path,
+    duration: float = 20.0,
+    route: Route | None = None,
+    description: Path | None = None,
 ) -> Scenario:
-    """A random run on the named terrain, with a built-in gait or a policy file."""
+    """A random run on the named terrain, with a built-in gait or a policy file and its `description`."""
     rng = np.random.default_rng([seed, 2])
     policy = gait if isinstance(gait, Path) else None
     drawn_route = cast(Route, str(rng.choice(list(_ROUTES), p=list(_ROUTES.values()))))
     return Scenario(
-        ground=draw_ground(terrain, rng, read_description(policy).top_rise if policy else 0.1),
+        ground=draw_ground(terrain, rng, read_description(policy, description).top_rise if policy else 0.1),
         gait=draw_gait("trot" if policy else str(gait), rng),
         policy=policy,
+        policy_description=description,
         route=route or drawn_route,
         duration=duration,
         seed=seed,

@@ -1,0 +1,89 @@
+"""`attennkf simulate`"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from attennkf_ros.sim.scenario import GAITS, TERRAINS, Route, Scenario
+from proprio_ros.problems import InputError
+
+if TYPE_CHECKING:
+    from proprio_ros.cli import Commands
+
+MAX_DURATION = 3600  # s
+
+
+def _between(low: float, high: float, kind: type = float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= kind(text) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not between {low} and {high}")
+        return kind(text)
+
+    return number
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser("simulate", help="record a simulated Go1, with truth, as a bag")
+    add = parser.add_argument
+    add("-o", "--output", type=Path, required=True, metavar="BAG", help="the folder to write")
+    add("--terrain", choices=TERRAINS, default="flat", help="default: flat")
+    add("--gait", choices=GAITS, default="trot", help="default: trot")
+    add("--policy", type=Path, metavar="ONNX", help="a walking policy, in place of the gait")
+    add("--policy-description", type=Path, metavar="YAML", help="its inputs; default: the .yaml file beside it")
+    add("--route", choices=get_args(Route), default="wander", help="default: wander")
+    add("--speed", type=_between(0, 3), metavar="M/S", help="the highest speed asked for")
+    add("--duration", type=_between(1, MAX_DURATION), default=30.0, metavar="S", help="default: 30")
+    add("--rate", type=_between(50, 1000), metavar="HZ", help="of the sensors; default: 500")
+    add("--seed", type=_between(0, 2**32, int), default=0, help="default: 0")
+    add("--vary", action="store_true", help="draw the ground, gait, robot and sensor faults from the seed")
+    add("--no-force", action="store_true", help="leave out foot_force")
+    add("--no-joint-velocities", action="store_true", help="leave out the joint velocities")
+    parser.set_defaults(run=_simulate)
+
+
+def _scenario(args: argparse.Namespace) -> Scenario:
+    from attennkf_ros.sim.policy import read_description
+    from attennkf_ros.sim.variation import draw_scenario
+
+    if args.policy_description and not args.policy:
+        raise InputError("--policy-description needs --policy")
+    if args.vary:
+        scenario = draw_scenario(args.seed, args.terrain, args.policy or args.gait, description=args.policy_description)
+    else:
+        ground = TERRAINS[args.terrain]
+        if args.policy and ground.step_rise:
+            share = min(1.0, read_description(args.policy, args.policy_description).top_rise / ground.step_rise)
+            ground = replace(ground, step_rise=share * ground.step_rise, grade=share * ground.grade)
+        scenario = Scenario(ground, GAITS[args.gait], args.policy, args.policy_description, seed=args.seed)
+    sensors = replace(
+        scenario.sensors,
+        rate=args.rate or scenario.sensors.rate,
+        joint_velocities=scenario.sensors.joint_velocities and not args.no_joint_velocities,
+    )
+    return replace(scenario, route=args.route, speed=args.speed, duration=args.duration, sensors=sensors)
+
+
+def _simulate(args: argparse.Namespace) -> None:
+    if not find_spec("mujoco"):
+        raise InputError("simulating needs MuJoCo: pip install mujoco")
+    import numpy as np
+
+    from attennkf_ros.sim.bag import write_recording
+    from attennkf_ros.sim.runs import simulate
+    from proprio_ros.messages.bag import write_bag
+
+    scenario = _scenario(args)
+    with write_bag(args.output, [path for path in (args.policy, args.policy_description) if path]) as bag:
+        recording = simulate(scenario)
+        if len(recording.time) < 2:
+            raise InputError("the robot fell at once; check the policy's description")
+        write_recording(bag, recording, with_force=not args.no_force)
+    track = recording.position[:: round(scenario.sensors.rate / 10)]
+    path = np.linalg.norm(np.diff(track[:, :2], axis=0), axis=1).sum()
+    ending = "; it ends early because the robot fell" if recording.fell else ""
+    print(f"Wrote {args.output}: {recording.time[-1]:.1f} s and {path:.1f} m{ending}")
