@@ -163,7 +163,7 @@ def _describe(robot: Any, base_frame: str) -> Description:
     )
     for known in ROBOTS.values():  # the URDF of a known robot keeps that robot's model
         if np.allclose(known.offsets, geometry.offsets, atol=1e-3) and np.allclose(known.axes, geometry.axes):
-            geometry = replace(geometry, name=known.name, imu_position=known.imu_position)
+            geometry = replace(known, limits=geometry.limits)
 
     # Cameras have IMUs too, under longer names.
     imu = min((name for name in trunk.poses if "imu" in name.lower()), key=len, default=None)
