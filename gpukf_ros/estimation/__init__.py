@@ -1,0 +1,1 @@
+"""The estimator: arrays in, an estimate out. Nothing here knows ROS."""

@@ -1,0 +1,230 @@
+"""The gyro-propagated Enhanced-GP-UKF: gyros drive the angles, and the model with its GP is the measurement."""
+
+import math
+
+import numpy as np
+
+from gpukf_ros.estimation import ukf
+from gpukf_ros.estimation.belief import POSE, UNKNOWN_SHAPE_STD, Belief
+from gpukf_ros.estimation.chain import LAG, chain_table, motions
+from gpukf_ros.estimation.gp import GaussianProcess
+from gpukf_ros.estimation.model import Calibration, Model
+from gpukf_ros.estimation.propagation import (
+    BIAS_WALK,
+    BRIDGE_WALK,
+    COMMAND_TIMEOUT,
+    POSITION_WALK,
+    TERMS,
+    VELOCITY_X,
+    VELOCITY_Y,
+    Layout,
+    propagate,
+)
+from gpukf_ros.estimation.sensors import Sensors, Window
+from gpukf_ros.estimation.settings import EstimatorSettings
+from proprio_ros.estimation.estimate import Array
+
+USUAL_START_STD = math.radians(1.0)
+NUDGE = 1e-3  # rad: the step in the first joint that gives Λ
+MIN_LAG, MAX_LAG = 0.02, 2.0  # s
+MISFIT_MEMORY = 2.0  # s
+CREEP = 2e-3  # rad/s for each radian of bend: how springs and cables may move a robot that is not driven
+REST_GATE = 9.0  # for each gyro, in squared standard deviations
+SETTLED, LOCKED_OUT = 5, 15  # windows at rest in a row
+
+# With no model file: the nominal model's published accuracy is a gyro error within 0.1 rad/s, read as three σ. Its
+# errors repeat with the gait, so they are taken to be alike for two cycles.
+NOMINAL_RATE_STD, NOMINAL_MEMORY, NOMINAL_POSITION_WALK = 0.1 / 3, 12.0, 2e-5  # rad/s, s, m²/s
+NOMINAL_LAG, NOMINAL_LAG_STD, KNOWN_LAG_STD = 0.15, 0.15, 0.02  # s
+
+
+def gp_inputs(joints: Array, rim: Array, commands: Array) -> Array:
+    """The GPs' inputs, one a row: the shape, the rim speeds, and how far each wheel is behind its command."""
+    count, n = len(joints), joints.shape[1] + 1
+    inputs = np.empty((count, 3 * n - 1))
+    inputs[:, : n - 1], inputs[:, n - 1 : 2 * n - 1], inputs[:, 2 * n - 1 :] = joints, rim, commands - rim
+    return inputs
+
+
+def window_acceleration(integral: Array, moment: Array, duration: float) -> Array:
+    """The slope of the line that best fits a window's motion, from its integral and its first moment in time."""
+    return (moment - integral * (duration / 2)) * (12 / duration**3)
+
+
+def _nominal_calibration(settings: EstimatorSettings) -> Calibration:
+    n = settings.links
+    return Calibration(
+        gyro_gain=np.zeros(n),
+        gyro_gain_std=np.full(n, settings.gyro_scale_std),
+        rate_covariance=NOMINAL_RATE_STD**2 * np.eye(n),
+        rate_memory=np.array([NOMINAL_MEMORY * settings.update_rate]),
+        position_walk=np.array([NOMINAL_POSITION_WALK]),
+    )
+
+
+class EnhancedFilter(Belief):
+    """See `propagation` for the state. `gps` correct the link rates and the velocity; without a model there are none."""
+
+    def __init__(self, settings: EstimatorSettings, model: Model | None, gps: list[GaussianProcess]) -> None:
+        n = settings.links
+        self._at = at = Layout(n)
+        super().__init__(
+            chain_table(model.identified if model else settings), at.size, math.radians(settings.joint_limit)
+        )
+        self._gps, self._settings = gps, settings
+        self._calibration = model.calibration if model else _nominal_calibration(settings)
+        self._usual_start = np.radians(settings.each("joint_start"))
+        self._usual_start_noise = USUAL_START_STD**2 * np.eye(n - 1)
+        self._moments = np.zeros((2, n + 2))
+        self._terms = np.zeros(TERMS)
+        self._terms[BIAS_WALK], self._terms[COMMAND_TIMEOUT] = settings.gyro_bias_walk**2, settings.command_timeout
+        self._rests, self._refused_rests, self._last_rest = 0, 0, np.zeros(n)
+        self._blind_time = 0.0  # s until the rim speeds are known again
+        self.misfit = 1.0  # recent model error over what training leads one to expect, in variance
+        self.novelty = 0.0  # recent share of the rate GP's variance that its training data leave
+
+        # The model depends on the joints and the lag alone. They lead the state, so few sigma points differ in them.
+        self._distinct = np.r_[0, 1 : n + 1, at.size + 1 : at.size + n + 1, 0]
+        self._expand = np.zeros(2 * at.size + 1, int)
+        self._expand[self._distinct[:-1]] = np.arange(2 * n + 1)
+
+        lag = self.chain[LAG]
+        self._lag_range = (MIN_LAG - lag.min(), MAX_LAG)
+        variance = np.zeros(at.size)
+        self.state[at.lag] = self._lag_range[0] if lag.min() < MIN_LAG else 0.0
+        variance[at.lag] = KNOWN_LAG_STD**2
+        if not model and not lag.any():
+            self.state[at.lag], variance[at.lag] = NOMINAL_LAG, NOMINAL_LAG_STD**2
+        variance[at.bias] = settings.gyro_bias_std**2
+        self.state[at.gain], variance[at.gain] = self._calibration.gyro_gain, self._calibration.gyro_gain_std**2
+        self.covariance[:] = np.diag(variance)
+        self.state[at.joints] = self.state[at.start] = self._usual_start
+        for rows in (at.joints, at.start):
+            for columns in (at.joints, at.start):
+                self.covariance[rows, columns] = UNKNOWN_SHAPE_STD**2 * np.eye(n - 1)
+        self._set_walks(0.0)
+        self.weigh_usual_start()
+
+    @property
+    def extra_lag(self) -> float:
+        """Seconds by which the wheels lag more than the chain says."""
+        return self.state.item(self._at.lag)
+
+    @property
+    def gyro_bias(self) -> Array:
+        """rad/s."""
+        return self.state[self._at.bias]
+
+    def predict(self, sensors: Sensors, dt: float) -> None:
+        """Advance by one gyro sample."""
+        propagate(
+            self.chain,
+            sensors.table,
+            self._terms,
+            self.state,
+            self.offset,
+            self.covariance,
+            self.motion,
+            self.motion_variance,
+            self._moments,
+            sensors.elapsed,
+            dt,
+        )
+
+    def correct(self, window: Window) -> None:
+        """Compare a window's gyro readings with what the model expects of them."""
+        published_pose = self.state[POSE] + self.offset[POSE]
+        self._blind_time -= window.duration
+        if window.command_age > self._settings.command_timeout - window.duration / 2:
+            self._blind_time = 3 * (self.chain[LAG].max() + self.extra_lag) + window.duration
+        if window.at_rest or self._blind_time > 0:
+            self._terms[VELOCITY_X] = self._terms[VELOCITY_Y] = self.observability = 0.0
+            if window.at_rest:
+                self._correct_at_rest(window)
+        else:
+            self._correct_in_motion(window)
+        self._moments.fill(0.0)
+        self.state[self._at.lag] = min(max(self.extra_lag, self._lag_range[0]), self._lag_range[1])
+        self.bound_joints()
+        self.weigh_usual_start()
+        self.offset[POSE] = published_pose - self.state[POSE]
+
+    def _correct_in_motion(self, window: Window) -> None:
+        at, n = self._at, self._settings.links
+        points = ukf.sigma_points(self.state, self.covariance)
+        distinct = points[self._distinct]
+        distinct[-1, 0] += NUDGE
+
+        # The window's mean shape lies behind the present one, by the first moment of the joint rates.
+        integral, moment = self._moments
+        joints = distinct[:, at.joints] - (moment[3:] - moment[2:-1]) / window.duration
+        lag = self.chain[LAG] + self.extra_lag
+        rim = window.rim - (distinct[:, at.lag, None] - self.extra_lag) * ((window.commands - window.rim) / lag)
+        rates = motions(self.chain, joints, rim, window_acceleration(integral, moment, window.duration)[None])[:, 2:]
+        noise, velocity_variance = self._calibration.rate_covariance.copy(), 0.0
+        if self._gps:
+            rate_gp, velocity_gp = self._gps
+            inputs = gp_inputs(joints, rim, window.commands)
+            residuals, unexplained = rate_gp.predict(inputs)
+            rates += residuals
+            noise.ravel()[:: n + 1] += unexplained * rate_gp.signal_variance
+            self.novelty += (unexplained - self.novelty) * window.duration / MISFIT_MEMORY
+            self._terms[:POSITION_WALK], unexplained = velocity_gp.predict(inputs[:1])
+            velocity_variance = unexplained * velocity_gp.signal_variance.item(0)
+        self.observability = math.dist(rates[-1].tolist(), rates[0].tolist()) / NUDGE
+
+        # The gains stay at their mean, or the model's own errors of scale would be blamed on them.
+        predicted = (rates / (1.0 + self.state[at.gain]))[self._expand] + points[:, at.bias]
+        distance, _ = ukf.update(self.state, self.covariance, points, predicted, window.gyros, noise, ukf.DRY_RUN)
+        self.misfit += (min(distance / n, 1e4) - self.misfit) * window.duration / MISFIT_MEMORY
+        noise *= self._calibration.rate_memory.item() * max(1.0, self.misfit, distance / n)
+        ukf.update(self.state, self.covariance, points, predicted, window.gyros, noise)
+        self._set_walks(velocity_variance)
+
+    def _set_walks(self, velocity_variance: float) -> None:
+        """How fast the errors grow of what the model alone predicts."""
+        calibration, rate = self._calibration, self._settings.update_rate
+        memory, misfit = calibration.rate_memory.item() / rate, max(1.0, self.misfit)
+        self._terms[POSITION_WALK] = misfit * (calibration.position_walk.item() + velocity_variance * memory)
+        self._terms[BRIDGE_WALK] = misfit * calibration.rate_covariance.item(0) * memory
+
+    def _correct_at_rest(self, window: Window) -> None:
+        """With no wheel driven, a gyro reads its bias, unless someone is moving the robot."""
+        at, n = self._at, self._settings.links
+        joints = (self.state + self.offset)[at.joints]
+        creep = motions(self.chain, joints[None], window.rim[None])[0, 2:]
+        variance = window.gyro_variance + creep**2 + CREEP**2 * (joints @ joints) + 1e-12
+        steady = not np.any((window.gyros - self._last_rest) ** 2 > 2 * REST_GATE * variance)
+        self._last_rest = window.gyros
+        if steady and self._refused_rests >= (LOCKED_OUT if self._rests >= SETTLED else 1):
+            # No hand turns a link so evenly: the bias is not where the filter had it.
+            bias = np.arange(at.bias.start, at.bias.stop)
+            error = np.nan_to_num(window.gyros - self.gyro_bias)
+            self.covariance[bias, bias] += error**2
+            self.widen((self._refused_rests + 2) * window.duration * np.abs(error).max(), 0.0)
+        points = ukf.sigma_points(self.state, self.covariance)
+        predicted, gate = points[:, at.bias] + creep, REST_GATE * n
+        distance, _ = ukf.update(self.state, self.covariance, points, predicted, window.gyros, np.diag(variance), gate)
+        if distance < gate:
+            self._rests, self._refused_rests = self._rests + 1, 0
+        else:
+            self._refused_rests = self._refused_rests + 1 if steady else 0
+
+    def weigh_usual_start(self) -> None:
+        """Publish the mixture of two hypotheses: the robot started in its usual shape, or in any.
+
+        The filter runs on the second. The first follows from it, by measuring the start shape that it carries along.
+        """
+        at, confidence = self._at, self._settings.joint_start_confidence
+        state, covariance = self.state.copy(), self.covariance.copy()
+        points = ukf.sigma_points(state, covariance)
+        distance, log_determinant = ukf.update(
+            state, covariance, points, points[:, at.start].copy(), self._usual_start, self._usual_start_noise
+        )
+        # Savage and Dickey: the Bayes factor is the posterior density at the usual shape over the prior density there.
+        factor = math.exp(-(distance + log_determinant) / 2) * UNKNOWN_SHAPE_STD**self.joint_count
+        weight = 1.0 if confidence == 1 else confidence * factor / (confidence * factor + 1 - confidence)
+        shift = (state - self.state)[at.joints]
+        self.offset[at.joints] = weight * shift
+        gain = (covariance - self.covariance)[at.joints, at.joints]
+        self.joint_spread[:] = weight * (gain + (1 - weight) * shift[:, None] * shift)

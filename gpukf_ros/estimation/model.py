@@ -1,0 +1,133 @@
+"""What training learns about one robot, and the file that holds it: a NumPy archive with a JSON header, no pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpukf_ros.estimation.gp import GpFit
+from gpukf_ros.estimation.settings import GEOMETRY, ChainSettings
+from proprio_ros.estimation.estimate import Array
+from proprio_ros.files import read_limited
+from proprio_ros.problems import InputError
+
+FORMAT, VERSION = "gpukf-model", 1
+MAX_BYTES = 256 * 2**20  # packed and unpacked
+MAX_BASIS = 2000  # inducing points, or training points of an exact GP
+
+
+class Calibration(NamedTuple):
+    """What the `enhanced` method takes from training besides its GPs. Errors are measured on held-out data."""
+
+    gyro_gain: Array  # true rate over reading, less 1, for each gyro
+    gyro_gain_std: Array
+    rate_covariance: Array  # (rad/s)²: links × links, of the link rates that the model predicts for one window
+    rate_memory: Array  # one value: how many windows in a row count as one, because their errors are alike
+    position_walk: Array  # one value, in m²/s
+
+
+@dataclass(frozen=True)
+class Model:
+    """One robot's model."""
+
+    nominal: ChainSettings  # as configured for training; the published methods' GPs are residuals of this chain
+    identified: ChainSettings  # with drag, friction and lag fitted; the `enhanced` GPs are residuals of this one
+    update_rate: float  # Hz
+    calibration: Calibration
+    gps: dict[str, list[GpFit]]  # by method
+    record: dict[str, Any]  # what it was trained on, and its validation
+
+    def to_bytes(self) -> bytes:
+        """The content of a model file."""
+        header = {"format": FORMAT, "version": VERSION, "update_rate": self.update_rate, "record": self.record}
+        header |= {name: getattr(self, name).model_dump() for name in ("nominal", "identified")}
+        header["gps"] = {method: len(fits) for method, fits in self.gps.items()}
+        arrays: dict[str, Any] = self.calibration._asdict()
+        for method, fits in self.gps.items():
+            for index, fit in enumerate(fits):
+                arrays |= {f"{method}.{index}.{name}": array for name, array in fit._asdict().items()}
+        content = io.BytesIO()
+        np.savez_compressed(content, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+        return content.getvalue()
+
+    def check_chain(self, chain: ChainSettings, name: str = "the model") -> None:
+        """Refuse a robot whose geometry is not the one that this model was trained on."""
+        if chain.links != self.nominal.links:
+            raise InputError(
+                f"{name} is for a chain of {self.nominal.links} links, but `links` is {chain.links}: "
+                "give the config that it was trained with"
+            )
+        for key in GEOMETRY:
+            if not np.allclose(chain.each(key), self.nominal.each(key), atol=1e-6):
+                raise InputError(
+                    f"{name} was trained with {key} = {self.nominal.each(key)}, but the config has "
+                    f"{chain.each(key)}: give the config that it was trained with, or train again"
+                )
+
+
+def load_model(path: Path) -> Model:
+    """Read a model file. Damage and other formats are refused by name."""
+    content = read_limited(path, MAX_BYTES, "model")
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as packed:
+            if sum(member.file_size for member in packed.infolist()) > MAX_BYTES:
+                raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 20} MB for a model")
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            header = json.loads(archive["header"].tobytes())
+            if header["format"] != FORMAT:
+                raise ValueError(f"its format is {header['format']!r}")
+            if header["version"] != VERSION:
+                raise InputError(
+                    f"{path} has model format version {header['version']}, but this release reads {VERSION}: "
+                    "run `gpukf train` again"
+                )
+            return _assemble(header, {name: np.ascontiguousarray(archive[name], float) for name in archive.files})
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise InputError(f"{path} is damaged, or is not a model from `gpukf train` ({cause})") from error
+
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError)
+
+
+def _assemble(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
+    for name, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise ValueError(f"{name} is not finite")
+    model = Model(
+        ChainSettings(**header["nominal"]),
+        ChainSettings(**header["identified"]),
+        float(header["update_rate"]),
+        Calibration(*(arrays[name] for name in Calibration._fields)),
+        {
+            method: [GpFit(*(arrays[f"{method}.{i}.{name}"] for name in GpFit._fields)) for i in range(count)]
+            for method, count in dict(header["gps"]).items()
+        },
+        header["record"],
+    )
+    _check_shapes(model)
+    return model
+
+
+def _check_shapes(model: Model) -> None:
+    """Kernels index these arrays without bounds checks."""
+    n = model.nominal.links
+    shapes = [array.shape for array in model.calibration]
+    if shapes != [(n,), (n,), (n, n), (1,), (1,)] or model.identified.links != n or not 1 <= model.update_rate <= 20:
+        raise ValueError("its calibration does not fit its chain")
+    for method, fits in model.gps.items():
+        inputs, outputs = (3 * n - 1, [n, 2]) if method == "enhanced" else (2 * n - 1, [1] * (3 * n + 2))
+        for fit, width in zip(fits, outputs, strict=True):
+            points, inducing = len(fit.inputs), len(fit.inducing)
+            expected = [(points, inputs), (points, width), (inputs,), (width,), (1,), (inducing, inputs)]
+            if [array.shape for array in fit] != expected or not 0 < (inducing or points) <= MAX_BASIS:
+                raise ValueError(f"a GP of method {method} has the wrong size")
+            if min(fit.length_scales.min(), fit.noise_ratio[0]) <= 0:
+                raise ValueError(f"a GP of method {method} has a scale that is not positive")

@@ -1,0 +1,121 @@
+"""The gyros and wheel commands as the filters see them: held between messages, timed out, and averaged over windows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpukf_ros.estimation.chain import LAG, RADIUS
+from proprio_ros.estimation.estimate import Array, Values
+from proprio_ros.estimation.jit import kernel
+
+# Rows of the table, which has one column for each link.
+(
+    NEW_GYRO,  # rad/s; NaN if this step brings none
+    NEW_COMMAND,  # rad/s; likewise
+    GYRO,  # rad/s: the latest reading
+    GYRO_AGE,  # s
+    GYRO_PERIOD,  # s
+    GYRO_NOISE,  # (rad/s)²: variance of one reading, measured as it runs, since vibration sets it
+    IGNORED,  # 1 for a gyro that is known to be wrong
+    COMMAND,  # m/s at the rim
+    COMMAND_AGE,  # s
+    RIM,  # m/s: the command after the wheel's lag
+    TURN,  # rad: what the gyro measured over this step; NaN if it is silent or ignored
+    TURN_VARIANCE,  # rad²
+    # From here on, integrals over the window so far:
+    SUM_GYRO,
+    SUM_RIM,
+    SUM_COMMAND,
+    SUM_NOISE,
+    SUM_DRIVE,  # of |rim| + |command|
+    SUM_AGE,  # of the commands' age
+) = range(18)
+ROWS = 18
+
+MAX_GYRO_RATE = 2000.0  # rad/s or °/s: past the range of any gyro
+MAX_WHEEL_RATE = 1000.0  # rad/s
+MIN_HOLD, MAX_HOLD = 0.05, 0.5  # s: a reading stands in for three of its gyro's periods, within these bounds
+NOISE_MEMORY = 50.0  # readings
+LINK_ACCELERATION = 0.5  # rad/s²: how fast a held reading goes stale
+AT_REST = 2e-4  # m/s at the rim
+NEVER = 1e9  # s
+
+
+class Window(NamedTuple):
+    """Means over the time between two model updates, with one value for each link."""
+
+    duration: float  # s
+    gyros: Array  # rad/s, raw; NaN for a gyro that was silent
+    rim: Array  # m/s
+    commands: Array  # m/s
+    gyro_variance: Array  # (rad/s)², of the mean
+    at_rest: bool  # no wheel was driven
+    command_age: float  # s, of the stalest wheel
+
+
+@kernel
+def _take_in(table: Array, chain: Array, dt: float, extra_lag: float, command_timeout: float) -> None:
+    for k in range(table.shape[1]):
+        reading, held, period = table[NEW_GYRO, k], table[GYRO, k], table[GYRO_PERIOD, k]
+        age = table[GYRO_AGE, k] + dt
+        alive = age <= MIN_HOLD or (age <= 3.0 * period and age <= MAX_HOLD)
+        turn, variance = held * dt, LINK_ACCELERATION * LINK_ACCELERATION * age * age * age * dt
+        if abs(reading) < MAX_GYRO_RATE:
+            change = reading - held
+            if alive:  # complete the trapezoid between this gyro's own readings, whatever the others' rates
+                table[GYRO_NOISE, k] += (change * change / 2 - table[GYRO_NOISE, k]) / NOISE_MEMORY
+                turn += change * age / 2
+                variance += table[GYRO_NOISE, k] * age * age
+            if age < MAX_HOLD:
+                table[GYRO_PERIOD, k] += 0.1 * (age - period)
+            table[GYRO, k], age = reading, 0.0
+        table[GYRO_AGE, k] = age
+        table[TURN, k] = turn if alive and table[IGNORED, k] == 0.0 else math.nan
+        table[TURN_VARIANCE, k] = variance
+        table[SUM_GYRO, k] += turn if alive else math.nan
+        table[SUM_NOISE, k] += variance
+
+        # A command acts from its own time on, so this step still ran on the one before.
+        command, before, lag = table[COMMAND, k], table[RIM, k], chain[LAG, k] + extra_lag
+        table[RIM, k] = command + (before - command) * math.exp(-dt / lag) if lag > 0.0 else command
+        table[COMMAND_AGE, k] += dt
+        table[SUM_RIM, k] += command * dt - lag * (table[RIM, k] - before)
+        table[SUM_COMMAND, k] += command * dt
+        table[SUM_DRIVE, k] += (abs(before) + abs(command)) * dt
+        table[SUM_AGE, k] += table[COMMAND_AGE, k] * dt
+        if abs(table[NEW_COMMAND, k]) < MAX_WHEEL_RATE:
+            table[COMMAND, k], table[COMMAND_AGE, k] = table[NEW_COMMAND, k] * chain[RADIUS, k], 0.0
+        elif table[COMMAND_AGE, k] > command_timeout:
+            table[COMMAND, k] = 0.0
+        table[NEW_GYRO, k] = table[NEW_COMMAND, k] = math.nan
+
+
+class Sensors:
+    """Takes each step's readings into `table`, which the filters' kernels read."""
+
+    def __init__(self, chain: Array, command_timeout: float) -> None:
+        self._chain, self._command_timeout = chain, command_timeout
+        self.table = np.zeros((ROWS, chain.shape[1]))
+        self.table[[NEW_GYRO, NEW_COMMAND]] = np.nan
+        self.table[[GYRO_AGE, COMMAND_AGE]] = NEVER
+        self.table[GYRO_PERIOD], self.table[GYRO_NOISE] = MIN_HOLD, 0.005**2
+        self.elapsed = 0.0  # s of the present window
+        self._gyros, self._commands, self._sums = self.table[NEW_GYRO], self.table[NEW_COMMAND], self.table[SUM_GYRO:]
+
+    def take_in(self, dt: float, gyros: Values | None, commands: Values | None, extra_lag: float) -> None:
+        """Move on by `dt`, to the time of these readings. `extra_lag` is added to each wheel's own."""
+        if gyros is not None:
+            self._gyros[:] = gyros
+        if commands is not None:
+            self._commands[:] = commands
+        _take_in(self.table, self._chain, dt, extra_lag, self._command_timeout)
+        self.elapsed += dt
+
+    def close_window(self) -> Window:
+        """The means since the last call."""
+        duration, means = self.elapsed, self._sums / self.elapsed
+        self._sums.fill(0.0)
+        self.elapsed = 0.0
+        drive, age = means[4:].tolist()
+        return Window(duration, means[0], means[1], means[2], means[3] / duration, max(drive) < AT_REST, max(age))

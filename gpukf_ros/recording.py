@@ -1,0 +1,27 @@
+"""A run as plain arrays on one evenly spaced clock, as the simulator makes it and training reads it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gpukf_ros.estimation.estimator import Sample
+from proprio_ros.estimation.estimate import Array
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One row for each instant."""
+
+    time: Array  # s
+    gyros: Array  # rad/s, as read
+    commands: Array  # rad/s
+    pose: Array  # true x, y and unwrapped yaw of base_link
+    joints: Array  # rad, true
+
+    @property
+    def dt(self) -> float:
+        """Seconds between rows."""
+        return float(self.time[-1] - self.time[0]) / (len(self.time) - 1)
+
+    def samples(self) -> Iterator[Sample]:
+        """What an estimator may see of it."""
+        return map(Sample, self.time.tolist(), self.gyros, self.commands)

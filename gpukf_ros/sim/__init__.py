@@ -1,0 +1,1 @@
+"""A simulated chain that differs from the nominal model, as hardware does."""

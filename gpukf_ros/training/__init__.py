@@ -1,0 +1,1 @@
+"""Fitting a robot's model from recordings with truth."""

@@ -1,0 +1,86 @@
+"""The parametric alternative to the GP: drag, dry friction, springs, mass and wheel lag, fitted to a recording.
+
+Motion fixes only the ratios of the forces, so the wheels' drags keep the geometric mean that they start with.
+"""
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from gpukf_ros.estimation import chain as rows
+from gpukf_ros.estimation.chain import chain_table, motions
+from gpukf_ros.estimation.settings import DYNAMICS, ChainSettings
+from gpukf_ros.training.windows import Windows, spread_over
+from proprio_ros.estimation.estimate import Array
+
+MAX_WINDOWS = 1500
+LAG_GUESS, LINEAR_TIME_GUESS = 0.15, 0.015  # s; the second is mass over drag
+PRIOR_WEIGHT = 3.0  # as if each window's error were shared with some ten others
+
+
+class _Parameters:
+    """The chain's table as a vector of logarithms, each in units of its prior spread about a plain guess."""
+
+    def __init__(self, nominal: ChainSettings) -> None:
+        n, self._guess = nominal.links, chain_table(nominal)
+        guess, spread = self._guess, np.zeros_like(self._guess)
+        drag = guess[rows.DRAG : rows.DRAG + 2].mean()
+        arm = guess[rows.LENGTH].mean()
+        spread[rows.DRAG : rows.DRAG + 4] = [[0.5], [0.5], [0.5], [1.0]]
+        # Dry friction that equals the drag at 1 cm/s; for spin and joints, the same at a twentieth of a link's length.
+        force = 0.01 * drag
+        defaults = {rows.FRICTION + kind: force * lever for kind, lever in enumerate([1, 1, arm / 20, arm / 20])}
+        defaults |= {rows.STIFFNESS: force * arm / 20, rows.LAG: LAG_GUESS, rows.MASS: LINEAR_TIME_GUESS * drag}
+        for row, value in defaults.items():
+            guess[row], spread[row] = np.where(guess[row] > 0, guess[row], value), 1.5
+        spread[rows.FRICTION_SPEED] = 1.0
+        for row in (rows.DRAG + 3, rows.FRICTION + 3, rows.STIFFNESS):
+            guess[row, n - 1] = spread[row, n - 1] = 0.0
+        self._spread = spread
+        index = np.arange(spread.size).reshape(spread.shape)
+        for row in (rows.MASS, rows.FRICTION_SPEED):  # one value for all links
+            index[row] = index[row, 0]
+        _, self._index = np.unique(index[spread > 0], return_inverse=True)
+        self.count = int(self._index.max()) + 1
+
+    def table(self, vector: Array) -> Array:
+        table, free = self._guess.copy(), self._spread > 0
+        table[free] *= np.exp(self._spread[free] * np.clip(vector[self._index], -8, 8))
+        table[rows.FRICTION_SPEED] = table[rows.FRICTION_SPEED].clip(1e-5, 1.0)
+        return table
+
+
+class Identification:
+    """Fits a chain to chosen windows. Each fit starts from the one before, so refits on part of the data are quick."""
+
+    def __init__(self, nominal: ChainSettings, windows: Windows) -> None:
+        self._nominal, self._windows = nominal, windows
+        self._parameters = _Parameters(nominal)
+        self._vector = np.zeros(self._parameters.count)
+
+    def fit(self, chosen: np.ndarray, rounds: int = 3) -> ChainSettings:
+        """Each round weighs the outputs by the errors that the last one left, and discounts outliers."""
+        windows, chosen = self._windows, spread_over(chosen, MAX_WINDOWS)
+        joints, acceleration, motion = windows.joints[chosen], windows.acceleration[chosen], windows.motion[chosen]
+
+        def errors(vector: Array) -> Array:
+            table = self._parameters.table(vector)
+            return motions(table, joints, windows.rim(table)[chosen], acceleration) - motion
+
+        def weighted(vector: Array, scale: Array) -> Array:
+            return np.concatenate([(errors(vector) / scale).ravel(), PRIOR_WEIGHT * vector])
+
+        for _ in range(rounds):
+            error = errors(self._vector)
+            scale = np.sqrt((error**2).mean(axis=0)) + 1e-6
+            scale = scale * np.sqrt(1 + (error / scale) ** 2 / 4)
+            self._vector = least_squares(weighted, self._vector, args=(scale,), max_nfev=6, ftol=1e-3).x
+        return self._settings(self._parameters.table(self._vector))
+
+    def _settings(self, table: Array) -> ChainSettings:
+        nominal, wheel_drags = self._nominal, slice(rows.DRAG, rows.DRAG + 2)
+        gauge = np.exp(np.log(chain_table(nominal)[wheel_drags] / table[wheel_drags]).mean())
+        values: dict[str, object] = {"friction_speed": float(f"{table[rows.FRICTION_SPEED, 0]:.4g}")}
+        for row, name in enumerate(DYNAMICS, rows.DRAG):
+            fitted = table[row, : len(nominal.each(name))] * (1.0 if row == rows.LAG else gauge)
+            values[name] = [float(f"{value:.4g}") for value in fitted.clip(1e-6, 1e6)]
+        return nominal.model_copy(update=values)

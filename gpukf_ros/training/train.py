@@ -1,0 +1,175 @@
+"""From recordings with truth to a model."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpukf_ros.estimation import enhanced, published
+from gpukf_ros.estimation.chain import chain_table, motions
+from gpukf_ros.estimation.gp import GaussianProcess, GpFit
+from gpukf_ros.estimation.model import Calibration, Model
+from gpukf_ros.estimation.settings import ChainSettings
+from gpukf_ros.recording import Recording
+from gpukf_ros.training.fit_gp import fit_gp
+from gpukf_ros.training.gyros import CalibratedGyros, calibrate_gyros
+from gpukf_ros.training.identify import Identification
+from gpukf_ros.training.windows import Windows
+from proprio_ros.estimation.estimate import Array
+from proprio_ros.problems import InputError
+
+GP_METHODS = ("enhanced", "paper", "gp")
+INDUCING = 150
+MIN_DRIVEN = 15.0  # s
+FOLDS = 4
+BLOCK = 15.0  # s: errors further apart than this count as unrelated
+SUBSET, PUBLISHED_SUBSET = 450, 200  # points for the hyperparameters of each GP
+
+
+def prepare(runs: list[Recording], chain: ChainSettings, update_rate: float) -> tuple[CalibratedGyros, Windows]:
+    """Calibrate the gyros and cut the runs into windows. Refuses too little driving."""
+    driven = sum(np.count_nonzero(run.commands.any(axis=1)) * run.dt for run in runs)
+    if driven < MIN_DRIVEN:
+        raise InputError(f"the wheels are driven for {driven:.0f} s with truth, but fitting needs {MIN_DRIVEN:.0f} s")
+    gyros = calibrate_gyros(runs)
+    windows = Windows(gyros.runs, chain_table(chain), update_rate)
+    if np.count_nonzero(windows.driven) / update_rate < MIN_DRIVEN / 2:
+        raise InputError("the wheel commands are next to zero throughout: they must be in rad/s")
+    return gyros, windows
+
+
+def train(
+    runs: list[Recording],
+    chain: ChainSettings,
+    update_rate: float = 5.0,
+    methods: Sequence[str] = GP_METHODS,
+    inducing: int = INDUCING,
+) -> Model:
+    """Fit the chain and the GPs of `methods`. 0 `inducing` points makes exact GPs."""
+    nominal = ChainSettings(**{name: getattr(chain, name) for name in ChainSettings.model_fields})
+    gyros, windows = prepare(runs, nominal, update_rate)
+    driven = np.flatnonzero(windows.driven)
+
+    identification = Identification(nominal, windows)
+    identified = identification.fit(driven)
+    data = _Residuals.of(windows, chain_table(identified))
+    gps = {"enhanced": [fit_gp(data.inputs[driven], targets[driven], inducing, SUBSET) for targets in data.targets]}
+    held_out = _cross_validate(windows, identification, gps["enhanced"], driven)
+    for method in sorted({*methods} & {"paper", "gp"}):
+        gps[method] = _fit_published(windows, chain_table(nominal), method, inducing)
+
+    block = max(1, round(BLOCK * update_rate))
+    errors = windows.motion[driven] - held_out.corrected
+    covariance = errors[:, 2:].T @ errors[:, 2:] / len(errors) + 1e-8 * np.eye(chain.links)
+    steps = [part.sum(axis=0) ** 2 / len(part) for part in _blocks(errors[:, :2], block)]
+    calibration = Calibration(
+        gyros.gain,
+        gyros.gain_std,
+        covariance,
+        np.array([_memory(errors[:, 2:], held_out.sensitivity, covariance, block)]),
+        np.array([np.mean(steps) / update_rate]),
+    )
+    nominal_motion = motions(chain_table(nominal), windows.joints, windows.rim(chain_table(nominal)))[driven]
+    stages = {"nominal": nominal_motion, "identified": held_out.physical, "identified + GP": held_out.corrected}
+    record = {
+        "seconds": len(windows) / update_rate,
+        "training_points": len(gps["enhanced"][0].inputs),
+        "truth_delay": gyros.truth_delay,
+        "validation": {name: validate(windows.motion[driven], motion) for name, motion in stages.items()},
+    }
+    return Model(nominal, identified, update_rate, calibration, gps, record)
+
+
+def validate(true: Array, predicted: Array) -> dict[str, Any]:
+    """The paper's measures: the correlation of each part of the pose's velocity, and the gyro error in rad/s."""
+    twists = [np.column_stack([motion[:, :2], motion[:, 2:].mean(axis=1)]) for motion in (true, predicted)]
+    gyro_error = np.abs(true - predicted)[:, 2:]
+    return {
+        "velocity_correlation": [float(np.corrcoef(a, b)[0, 1]) for a, b in zip(*(t.T for t in twists), strict=True)],
+        "velocity_rmse": float(np.sqrt(((true - predicted)[:, :2] ** 2).sum(axis=1).mean())),
+        "gyro_rmse": float(np.sqrt((gyro_error**2).mean())),
+        "gyro_p99": float(np.quantile(gyro_error, 0.99)),
+    }
+
+
+class _Residuals(NamedTuple):
+    """What a chain leaves unexplained in each window, as the `enhanced` filter would meet it."""
+
+    inputs: Array
+    targets: tuple[Array, Array]  # of the link rates, and of the velocity given the gyros
+    sensitivity: Array  # windows × links × joints: of the predicted rates to the shape
+
+    @classmethod
+    def of(cls, windows: Windows, table: Array) -> "_Residuals":
+        rim, (propagated, acceleration) = windows.rim(table), windows.gyro_propagated(table)
+        rates = motions(table, windows.joints, rim, acceleration)[:, 2:]
+        nudges = enhanced.NUDGE * np.eye(windows.joints.shape[1])
+        nudged = [motions(table, windows.joints + nudge, rim, acceleration)[:, 2:] - rates for nudge in nudges]
+        return cls(
+            enhanced.gp_inputs(windows.joints, rim, windows.commands),
+            (windows.motion[:, 2:] - rates, (windows.motion - propagated)[:, :2]),
+            np.stack(nudged, axis=2) / enhanced.NUDGE,
+        )
+
+
+class _HeldOut(NamedTuple):
+    """Each driven window's motion, as predicted by a model that was fitted without its part of the recording."""
+
+    physical: Array
+    corrected: Array
+    sensitivity: Array
+
+
+def _cross_validate(
+    windows: Windows, identification: Identification, fits: list[GpFit], driven: np.ndarray
+) -> _HeldOut:
+    """Parts are whole stretches of time: neighbouring windows are too alike to test each other."""
+    parts = []
+    for held in np.array_split(driven, FOLDS):
+        rest = np.setdiff1d(driven, held)
+        data = _Residuals.of(windows, chain_table(identification.fit(rest, rounds=1)))
+        rest = rest[:: -(-len(rest) // len(fits[0].inputs))]
+        rate, velocity = (
+            GaussianProcess(fit._replace(inputs=data.inputs[rest], targets=targets[rest])).predict(data.inputs[held])[0]
+            for fit, targets in zip(fits, data.targets, strict=True)
+        )
+        physical = (windows.motion - np.hstack(data.targets[::-1]))[held]
+        parts.append((physical, physical + np.hstack([velocity, rate]), data.sensitivity[held]))
+    return _HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _blocks(values: Array, length: int) -> list[Array]:
+    return np.array_split(values, max(1, len(values) // length))
+
+
+def _memory(errors: Array, sensitivity: Array, covariance: Array, block: int) -> float:
+    """By how much R must grow because the errors are not white.
+
+    Each block's errors are read as an error of the joints and the gyro biases. Were they white, the squared size of
+    that, in its own standard deviations, would average one for each of those states.
+    """
+    whiten = np.linalg.inv(np.linalg.cholesky(covariance))
+    per_bias = np.broadcast_to(np.eye(len(covariance)), (len(errors), *covariance.shape))
+    jacobians = whiten @ np.concatenate([sensitivity, per_bias], axis=2)
+    ratios = []
+    for jacobian, error in zip(_blocks(jacobians, block), _blocks(errors @ whiten.T, block), strict=True):
+        stacked = jacobian.reshape(-1, jacobian.shape[2])
+        explained = stacked @ np.linalg.lstsq(stacked, error.ravel(), rcond=None)[0]
+        ratios.append(explained @ explained / stacked.shape[1])
+    return max(1.0, float(np.mean(ratios)))
+
+
+def _fit_published(windows: Windows, table: Array, method: str, inducing: int) -> list[GpFit]:
+    """One GP for each output: f's from the shape at a window's start, and h's from that at its end."""
+    duration, rates, rim = windows.duration, windows.motion[:, 2:], windows.rim(table)
+    bend = windows.joint_rates * duration
+    start, end = windows.joints - bend / 2, windows.joints + bend / 2
+    change = np.hstack([bend, rates, windows.motion[:, :2] * duration, rates.mean(axis=1, keepdims=True) * duration])
+    if method == "paper":
+        change = change - published.nominal_change(table, start, rim, duration)
+        rates = rates - published.nominal_gyros(table, end, rim)
+    return [
+        fit_gp(published.gp_inputs(joints, windows.commands), column[:, None], inducing, PUBLISHED_SUBSET)
+        for joints, targets in ((start, change), (end, rates))
+        for column in targets.T
+    ]
