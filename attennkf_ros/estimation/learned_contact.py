@@ -85,7 +85,7 @@ def _advance(memory: np.ndarray, window: np.ndarray) -> None:
         for time in range(HISTORY - 1):
             for i in range(FEATURES):
                 window[leg, time, i] = window[leg, time + 1, i]
-        foot_accel = add_scaled(push, subtract(load(m.sweep[leg]), before), 1 / m.elapsed)
+        foot_accel = add_scaled(push, subtract(sweep, before), 0.0 if first else 1 / m.elapsed)
         mirror = (1.0 if leg < 2 else -1.0, 1.0 if leg % 2 else -1.0, 1.0)
         _put(window[leg, HISTORY - 1], 0, foot_accel, mirror, 5.0)
     for leg in range(4):
