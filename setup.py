@@ -39,9 +39,11 @@ setup(
         "pydantic>=2.5",
         "pyyaml>=5.4",
         "rosbags>=0.11",
+        "ruamel.yaml>=0.17",
         "scipy>=1.11",
         "threadpoolctl>=3",
         "tqdm>=4.60",
+        "urdfdom-py>=1.2",
     ],
     extras_require={
         "sim": SIM,

@@ -80,7 +80,7 @@ def pip_install(*arguments: str | Path) -> None:
 def create() -> None:
     venv.create(VENV, system_site_packages=bool(SOURCED), clear=True, symlinks=True)
     UNFINISHED.touch()
-    run("python", "-m", "ensurepip")
+    run("python", "-m", "ensurepip", "--upgrade", "--default-pip")
 
 
 def install_project() -> None:

@@ -50,6 +50,10 @@ def generate(name: str, definitions: dict[str, str], venv: Path, run: Callable[.
 
 
 def repair_wheels(venv: Path) -> None:
-    """Drop the include folders of the computer that built the wheels. The generator adds this one's by itself."""
+    """Make the generators of the ROS 2 wheels usable away from the computer that built them."""
     for export in venv.glob("share/*/cmake/*generator_pyExport.cmake"):
         export.write_text(re.sub(r'"/opt/python/[^"]*"', '""', export.read_text()))
+    # Jazzy's generators ask for a package that has no wheel, only to switch shared libraries on.
+    missing = venv / "share/ament_cmake_ros/cmake/ament_cmake_rosConfig.cmake"
+    missing.parent.mkdir(parents=True, exist_ok=True)
+    missing.write_text("set(BUILD_SHARED_LIBS ON)\n")
