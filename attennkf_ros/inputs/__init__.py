@@ -1,0 +1,1 @@
+"""From a quadruped's drivers to samples for its estimator."""

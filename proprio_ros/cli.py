@@ -1,0 +1,75 @@
+"""What the two commands share. Nothing heavy is imported until a command runs, so `--help` answers at once."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from proprio_ros.problems import InputError
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def run_command(
+    name: str,
+    description: str,
+    robot_module: str,
+    groups: Iterable[Callable[[Commands], None]],
+    arguments: Sequence[str] | None,
+) -> int:
+    """Parse `arguments`, run the command that one of `groups` added, and return the exit status.
+
+    A command gets the `ROBOT` of `robot_module` from `args.robot()`.
+    """
+    use_one_thread()
+    parser = argparse.ArgumentParser(prog=name, description=description)
+    parser.set_defaults(robot=lambda: import_module(robot_module).ROBOT)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for add_commands in groups:
+        add_commands(commands)
+    args = parser.parse_args(arguments)
+    return run_plainly(name, lambda: args.run(args))
+
+
+def run_plainly(name: str, work: Callable[[], int | None]) -> int:
+    """Run `work`; what the user can mend comes out as one line and status 2, without a traceback."""
+    try:
+        return work() or 0
+    except (InputError, OSError) as error:
+        print(f"{name}: error: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def printable(text: str) -> str:
+    """`text` on one line and without control characters, as it may quote names from a bag."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def use_one_thread() -> None:
+    """Keep BLAS from starting a pool of threads. It counts only before NumPy is first imported."""
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+
+def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a parameter file, as the node takes")
+    parser.add_argument(
+        "-p", dest="overrides", action="append", default=[], metavar="NAME:=VALUE", help="one setting; may repeat"
+    )
+
+
+def settings_from(args: argparse.Namespace, **options: Any) -> Any:
+    """The robot's settings from `--config`, `-p`, and those of `options` that are not None."""
+    from proprio_ros.config import load_settings, parse_overrides
+
+    robot = args.robot()
+    given = {name: str(value) for name, value in options.items() if value is not None}
+    overrides = {**parse_overrides(args.overrides), **given}
+    node = f"{overrides.get('namespace', '').strip('/')}/{robot.node_name}"
+    return load_settings(robot.settings_type, node, args.config, overrides)

@@ -1,0 +1,95 @@
+"""What a robot listens to: each feed turns one topic's raw messages into samples for the aligner."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from proprio_ros.inputs.aligner import Aligner
+from proprio_ros.inputs.channel import Channel
+from proprio_ros.messages.cdr import Decoder, Layout, Reader
+from proprio_ros.messages.types import SECOND
+from proprio_ros.problems import InputError, Notice
+
+
+class Reading(NamedTuple):
+    """How to read messages of one shape."""
+
+    channel: Channel
+    values: Reader
+    clock: Callable[[bytes, int], int] | None = None  # message and receive time to a stamp, where there is no header
+
+
+class Feed:
+    """One use of a topic. `required` feeds are those without which nothing can be estimated."""
+
+    latched = False
+
+    def __init__(self, topic: str, msgtype: str, required: bool) -> None:
+        self.topic, self.msgtype, self.required = topic, msgtype, required
+        self.count = 0
+        self.refused = 0  # messages that could not be read
+        self.problem = ""  # why the last of those could not
+
+    def receive(self, received: int, raw: bytes) -> None:
+        raise NotImplementedError
+
+    def _refuse(self, error: InputError) -> None:
+        self.refused += 1
+        self.problem = str(error)
+
+
+class SensorFeed(Feed):
+    def __init__(
+        self,
+        topic: str,
+        msgtype: str,
+        plan: Callable[[Layout], Reading | None],
+        aligner: Aligner,
+        *,
+        required: bool = True,
+        use_stamps: bool = True,
+    ) -> None:
+        """`plan` is called once for each shape of message. It returns None for messages that are meant for
+        someone else, and raises InputError for those that are wrong."""
+        super().__init__(topic, msgtype, required)
+        self._plan, self._push, self._use_stamps = plan, aligner.push, use_stamps
+        self._plan_for = Decoder(msgtype, self._prepare).plan_for
+
+    def receive(self, received: int, raw: bytes) -> None:
+        self.count += 1
+        try:
+            planned = self._plan_for(raw)
+        except InputError as error:
+            return self._refuse(error)
+        if type(planned) is not tuple:
+            return planned and self._refuse(planned)
+        channel, values, header, clock = planned
+        if header:
+            seconds, nanoseconds = header(raw)
+            return self._push(channel, seconds * SECOND + nanoseconds, received, values(raw))
+        return self._push(channel, clock(raw, received) if clock else None, received, values(raw))
+
+    def _prepare(self, layout: Layout) -> tuple[Any, ...] | InputError | None:
+        try:
+            reading = self._plan(layout)
+        except InputError as error:
+            return error.with_traceback(None)  # kept, so that each later message of this shape is refused cheaply
+        if reading is None:
+            return None
+        has_header = self._use_stamps and "header.frame_id" in layout.texts
+        header = layout.reader(["header.stamp.sec", "header.stamp.nanosec"]) if has_header else None
+        return reading.channel, reading.values, header, reading.clock if self._use_stamps else None
+
+
+class Inputs(Protocol):
+    """A robot's feeds, and how their channels make one sample for its estimator."""
+
+    feeds: list[Feed]
+
+    def sample(self, time: float) -> Any | None:
+        """The sample of the step being made, from each channel's `value`; None holds the step back."""
+
+    def notices(self) -> list[Notice]:
+        """What is wrong with the data as a whole, such as units. An ERROR means that steps are held back."""
+
+    def finish(self) -> None:
+        """A recording has ended: raise InputError if what was estimated from it cannot be trusted."""

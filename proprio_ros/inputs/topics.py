@@ -1,0 +1,97 @@
+"""Which topic to use for what, among those that a bag holds or a robot publishes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from proprio_ros.config import suggestion
+from proprio_ros.messages.cdr import Layout
+from proprio_ros.problems import InputError
+
+
+class Topics:
+    """The topics of a recording. All that there will ever be is known, so a missing one is an error."""
+
+    is_complete = True
+
+    def __init__(self, types: Mapping[str, str], namespace: str, first_message: Callable[[str], bytes]) -> None:
+        self.types = types
+        self._prefix = f"/{namespace.strip('/')}/" if namespace.strip("/") else "/"
+        self._first_message = first_message
+
+    def matching(self, name: str, msgtype: str) -> list[str]:
+        """The topic `name` if it has that type; failing that, the same name under any namespace."""
+        exact = self._absolute(name)
+        if self.types.get(exact) == msgtype:
+            return [exact]
+        return [topic for topic in self.of_type(msgtype) if topic.endswith(f"/{name}") and "ground_truth" not in topic]
+
+    def of_type(self, msgtype: str) -> list[str]:
+        return sorted(topic for topic, kind in self.types.items() if kind == msgtype and topic.startswith(self._prefix))
+
+    def choose(
+        self,
+        settings: Any,
+        setting: str,
+        msgtype: str,
+        *,
+        name: str | None = None,
+        fits: Callable[[Layout], bool] | None = lambda _: True,
+        required: bool = True,
+    ) -> str:
+        """The topic for a setting (or for `name`, one of that setting's several), or "" if an optional one is absent.
+
+        If the setting is at its default and that topic is absent, the one topic of the type whose first message
+        `fits` is used; `fits=None` forbids that.
+        """
+        name = getattr(settings, setting) if name is None else name
+        if not name:
+            return ""
+        declared = type(settings).model_fields[setting].default
+        is_default = name in (declared if isinstance(declared, list | tuple) else [declared])
+        candidates = self.matching(name, msgtype)
+        if not candidates and is_default and fits:
+            others = [topic for topic in self.of_type(msgtype) if "ground_truth" not in topic]
+            candidates = [topic for topic in others if self._fits(topic, fits)] or (others if required else [])
+        if len(candidates) == 1:
+            return candidates[0]
+        if candidates:
+            namespaces = ", or the robot with namespace" if candidates[0].endswith(f"/{name}") else ""
+            raise InputError(f"several topics fit: {', '.join(candidates)}; name one with {setting}{namespaces}")
+        if is_default and not required:
+            return ""
+        if (actual := self.types.get(self._absolute(name))) is not None:
+            raise InputError(f"{self._absolute(name)} is {actual}, not {msgtype}; name another with {setting}")
+        if others := self.of_type(msgtype):
+            hint = suggestion(name, others) if len(others) > 1 else ""
+            raise InputError(f"there is no topic {name} for {setting}; of type {msgtype}: {', '.join(others)}{hint}")
+        listing = ", ".join(sorted(self.types)[:12]) + (" …" if len(self.types) > 12 else "")
+        raise InputError(f"there is no {msgtype} topic for {setting} ({name}); the topics are: {listing or 'none'}")
+
+    def _absolute(self, name: str) -> str:
+        return name if name.startswith("/") else self._prefix + name
+
+    def _fits(self, topic: str, fits: Callable[[Layout], bool]) -> bool:
+        try:
+            return fits(Layout(self.types[topic], self._first_message(topic)))
+        except InputError:
+            return False
+
+
+class LiveTopics(Topics):
+    """The topics that others publish just now. More may come, and other robots may share the network, so a name is
+    taken as it is given."""
+
+    is_complete = False
+
+    def __init__(self, types: Mapping[str, str], resolve: Callable[[str], str]) -> None:
+        """`resolve` applies the node's namespace and remappings."""
+        self.types, self._resolve = types, resolve
+
+    def matching(self, name: str, msgtype: str) -> list[str]:
+        return [self._resolve(name)] if self.types.get(self._resolve(name)) == msgtype else []
+
+    def of_type(self, msgtype: str) -> list[str]:
+        return sorted(topic for topic, kind in self.types.items() if kind == msgtype)
+
+    def choose(self, settings: Any, setting: str, msgtype: str, *, name: str | None = None, **_: Any) -> str:
+        return str(getattr(settings, setting)) if name is None else name

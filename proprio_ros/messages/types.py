@@ -1,0 +1,35 @@
+"""The message types that the package reads and writes, and their definitions."""
+
+from functools import cache
+from pathlib import Path
+
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+IMU = "sensor_msgs/msg/Imu"
+JOINT_STATE = "sensor_msgs/msg/JointState"
+MAGNETIC_FIELD = "sensor_msgs/msg/MagneticField"
+ODOMETRY = "nav_msgs/msg/Odometry"
+POSE = "geometry_msgs/msg/PoseStamped"
+POSE_WITH_COVARIANCE = "geometry_msgs/msg/PoseWithCovarianceStamped"
+TF = "tf2_msgs/msg/TFMessage"
+CLOCK = "rosgraph_msgs/msg/Clock"
+
+SECOND = 10**9  # stamps are whole nanoseconds
+
+Message = tuple[str, int, bytes]  # topic, receive time (ns), CDR bytes
+
+
+@cache
+def typestore() -> Typestore:
+    """These types are the same on the wire from Humble on, so a bag needs no definitions of its own."""
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+@cache
+def register_package(folder: Path) -> None:
+    """Add the types of a folder named after a ROS package that holds its .msg files."""
+    types = {}
+    for path in sorted(folder.glob("*.msg")):
+        types.update(get_types_from_msg(path.read_text(encoding="utf-8"), f"{folder.name}/msg/{path.stem}"))
+    typestore().register(types)

@@ -1,0 +1,57 @@
+"""From an estimate to messages, for the live node and for a replay's bag alike."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from proprio_ros.estimation.estimate import EXTRAS, POSE_COVARIANCE, POSITION, Estimate
+from proprio_ros.messages.encoders import OdometryEncoder, TransformsEncoder
+from proprio_ros.messages.types import ODOMETRY, SECOND, TF
+from proprio_ros.settings import OutputSettings
+
+TF_TOPIC = "/tf"
+
+
+class Output(NamedTuple):
+    topic: str
+    msgtype: str
+    encode: Callable[[int, Estimate], bytes | None]  # takes the stamp (ns); None sends nothing this time
+    edges: Sequence[tuple[str, str]] = ()  # for transforms: each parent and child frame
+    on_demand: bool = False  # a live node spends nothing on it while no one subscribes
+
+
+def frame_prefix(settings: OutputSettings, namespace: str) -> str:
+    """What goes before each published frame, so that robots in different namespaces share none."""
+    if settings.frame_prefix != "auto":
+        return settings.frame_prefix
+    return f"{namespace.strip('/')}/".lstrip("/")
+
+
+def odometry_output(settings: OutputSettings, prefix: str) -> Output:
+    encode = OdometryEncoder(prefix + settings.odom_frame, prefix + settings.base_frame)
+    return Output(settings.odom_topic, ODOMETRY, lambda stamp, estimate: encode(stamp, estimate.data[POSITION:EXTRAS]))
+
+
+def transform_output(settings: OutputSettings, prefix: str) -> Output:
+    encoder = TransformsEncoder([(prefix + settings.odom_frame, prefix + settings.base_frame)])
+    (pose,) = encoder.poses
+
+    def encode(stamp: int, estimate: Estimate) -> bytes:
+        pose[:] = estimate.data[POSITION:POSE_COVARIANCE]
+        return encoder.stamped(stamp)
+
+    return Output(TF_TOPIC, TF, encode, encoder.edges)
+
+
+def limit_rate(rate: float, publish: Callable[[int, Estimate], None]) -> Callable[[int, Estimate], None]:
+    """`publish`, called at most once in each 1/`rate` s of measurement time; a rate of 0 sets no limit."""
+    if not rate:
+        return publish
+    period, last_slot = round(SECOND / rate), -1
+
+    def limited(stamp: int, estimate: Estimate) -> None:
+        nonlocal last_slot
+        if stamp // period != last_slot:
+            last_slot = stamp // period
+            publish(stamp, estimate)
+
+    return limited

@@ -1,0 +1,41 @@
+"""How the shared code knows a robot: each estimator's package describes itself with one `Robot`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import Any, Generic, TypeVar
+
+from proprio_ros.estimation.estimate import Estimator
+from proprio_ros.inputs.aligner import Aligner
+from proprio_ros.inputs.feed import Inputs
+from proprio_ros.inputs.topics import Topics
+from proprio_ros.outputs import Output
+from proprio_ros.settings import CommonSettings
+
+S = TypeVar("S", bound=CommonSettings)
+
+
+@dataclass(frozen=True)
+class Robot(Generic[S]):
+    name: str  # of its command; its package is NAME_ros and its node NAME_node
+    title: str
+    settings_type: type[S]
+    resolve: Callable[[S, Topics], S]  # the settings with the driver and each topic chosen; may raise InputError
+    inputs: Callable[[S, Aligner], Inputs]
+    estimator: Callable[[S, Any], Estimator]  # also takes the inputs
+    outputs: Callable[[S, Any, str], list[Output]]  # also takes the inputs, and the prefix for frames
+
+    @property
+    def node_name(self) -> str:
+        return f"{self.name}_node"
+
+    @property
+    def report(self) -> ModuleType:
+        """The robot's own panels of the report. Imported on use, so that a node never loads plotting."""
+        return import_module(f"{self.name}_ros.report")
+
+    @property
+    def doctor(self) -> ModuleType:
+        """The robot's own checks for `doctor`."""
+        return import_module(f"{self.name}_ros.doctor")
