@@ -18,14 +18,17 @@ def clock_offset(estimate: Array, truth: Array) -> float:
     own, true = _motion(estimate, step), _motion(truth, step)
     if min(len(own), len(true)) < 4 * SPAN:
         raise InputError("the clock offset cannot be estimated from under a second of motion; give it as a number")
-    correlation = _correlate(own, true)
-    best = int(correlation[1:-1].argmax()) + 1
-    before, peak, after = correlation[best - 1 : best + 2]
-    if peak < MIN_CORRELATION or min(before, after) <= 0:
+    correlation, overlap = _correlate(own, true)
+    is_peak = (correlation > np.roll(correlation, 1)) & (correlation >= np.roll(correlation, -1))
+    # A gait repeats, so several peaks may be alike: the one that shares the most time wins.
+    fitness = np.where(is_peak & (overlap > 0.45), correlation * (0.9 + 0.1 * overlap), 0.0)
+    best = int(fitness.argmax())
+    if fitness[best] < MIN_CORRELATION:
         raise InputError(
             f"the clock offset cannot be estimated: at no offset does the truth move like the estimate (best "
-            f"correlation {peak:.2f}); give it as a number"
+            f"correlation {fitness[best]:.2f}); give it as a number"
         )
+    before, peak, after = correlation[best - 1 : best + 2]
     lag = best - (len(true) - 1) + (after - before) / (2 * (2 * peak - before - after))
     return float(estimate[0, 0] - truth[0, 0] + lag * step)
 
@@ -44,8 +47,8 @@ def _motion(track: Array, step: float) -> Array:
     return np.hstack([(part - part.mean(0)) / (np.sqrt(part.var(0).sum()) + 1e-12) for part in parts])
 
 
-def _correlate(own: Array, true: Array) -> Array:
-    """Normalised correlation at each lag from 1 − len(true) to len(own) − 1; 0 where too little overlaps."""
+def _correlate(own: Array, true: Array) -> tuple[Array, Array]:
+    """Normalised correlation, and the share of the shorter signal that overlaps, at each lag from 1 − len(true) on."""
     size = len(own) + len(true) - 1
     padded = 1 << size.bit_length()
 
@@ -55,7 +58,4 @@ def _correlate(own: Array, true: Array) -> Array:
     own_ones, true_ones = np.ones(len(own)), np.ones(len(true))
     product = sum(slide(first, second) for first, second in zip(own.T, true.T, strict=True))
     energy = slide((own**2).sum(1), true_ones) * slide(own_ones, (true**2).sum(1))
-    overlap = slide(own_ones, true_ones) / min(len(own), len(true))
-    # A gait repeats, so several lags may fit alike: the one that shares the most time wins.
-    weight = np.where(overlap > 0.45, 0.9 + 0.1 * overlap, 0.0)
-    return weight * product / np.sqrt(np.maximum(energy, 1e-6))
+    return product / np.sqrt(np.maximum(energy, 1e-6)), slide(own_ones, true_ones) / min(len(own), len(true))

@@ -1,0 +1,93 @@
+"""Draws panels as SVG. Titles and legends are left to the page, where they wrap on a narrow screen."""
+
+import io
+from collections.abc import Iterable
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from proprio_ros.evaluation.report.panels import COLUMNS, TRUTH, Band, Line, Panel, Strips
+
+WIDTH, HEIGHT, MAP_HEIGHT = 4.6, 1.9, 4.6  # inches
+LEFT, RIGHT, BOTTOM, TOP = 0.55, 0.2, 0.26, 0.08  # fixed margins: measuring the text would double the time
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "proprio_ros",  # the same run gives the same bytes
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titley": 1.0,
+    "grid.color": TRUTH,
+    "grid.alpha": 0.22,
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "xtick.major.pad": 1.0,
+    "ytick.major.pad": 1.0,
+    "lines.linewidth": 1.2,
+    "lines.solid_capstyle": "round",
+}
+
+
+def draw(panels: Iterable[Panel], duration: float) -> list[str]:
+    """An <svg> element for each panel. Charts over time all run from 0 to `duration`."""
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | STYLE):  # type: ignore[operator]
+        return [_draw(panel, max(duration, 0.01)) for panel in panels]
+
+
+def _draw(panel: Panel, duration: float) -> str:
+    height = MAP_HEIGHT if panel.is_map else HEIGHT
+    figure = Figure((WIDTH, height), frameon=False)
+    box = (LEFT / WIDTH, BOTTOM / height, 1 - (LEFT + RIGHT) / WIDTH, 1 - (BOTTOM + TOP) / height)
+    axes = figure.add_axes(box, frameon=False)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(5 if panel.is_map else 4, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 9) + 0:g}".replace("-", "−")))
+        axis.set_label_coords(0, 0)  # there is no label, but placing one would measure every tick
+    for layer in panel.layers:
+        if isinstance(layer, Strips):
+            _draw_strips(axes, layer, duration)
+        elif isinstance(layer, Band):
+            axes.fill_between(layer.x, layer.low, layer.high, color=layer.color, alpha=0.16, linewidth=0)
+        else:
+            _draw_line(axes, layer, panel.is_map)
+    if panel.is_map:
+        axes.set_aspect("equal", adjustable="datalim")
+    else:
+        _mark_time(axes, duration)
+    text = io.StringIO()
+    FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    return "<svg" + text.getvalue().partition("<svg")[2]
+
+
+def _draw_line(axes: Axes, line: Line, is_map: bool) -> None:
+    width = (1.6 if is_map else 1.2) * (1.5 if line.color == TRUTH else 1.0)
+    axes.plot(line.x, line.y, color=line.color, linewidth=width, marker="o" if line.dots else "", markersize=5)
+
+
+def _draw_strips(axes: Axes, strips: Strips, duration: float) -> None:
+    width = max(1, min(2 * COLUMNS, len(strips.time) // 2))
+    columns = (strips.time / duration * width).astype(int).clip(0, width - 1)
+    counts = np.bincount(columns, minlength=width).clip(1)
+    image = np.empty((len(strips.names), width, 4))
+    image[..., :3] = to_rgb(strips.color)
+    image[..., 3] = [np.bincount(columns, values, width) / counts for values in np.nan_to_num(strips.values.T)]
+    image[..., 3] = 0.06 + 0.94 * image[..., 3].clip(0, 1)
+    if all(strips.names):  # named strips stand apart
+        image = image.repeat(6, axis=0)
+        image[::6, :, 3] = 0.0
+    axes.imshow(image, extent=(0, duration, len(strips.names) - 0.5, -0.5), aspect="auto", interpolation="none")
+    marked = [index for index, name in enumerate(strips.names) if name]
+    axes.set_yticks(marked, [strips.names[index] for index in marked])
+    axes.grid(False)
+
+
+def _mark_time(axes: Axes, duration: float) -> None:
+    seconds, unit = (60, "min") if duration > 240 else (1, "s")
+    ticks = [tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, duration / seconds) if tick >= 0]
+    axes.set_xticks([tick * seconds for tick in ticks], [f"{tick:g} {unit}" if tick else "0" for tick in ticks])
+    axes.set_xlim(0, duration)

@@ -1,0 +1,41 @@
+"""Puts the page together."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from proprio_ros.evaluation.measures import MEASURES
+from proprio_ros.evaluation.report.charts import draw
+from proprio_ros.evaluation.report.panels import Band, Section, color
+from proprio_ros.evaluation.report.sections import shared_sections
+from proprio_ros.evaluation.run import Run
+from proprio_ros.evaluation.summary import all_notices, key_figures, verdict
+
+
+def render(title: str, bag: str, runs: Sequence[Run], own_sections: Sequence[Section]) -> str:
+    """The report of `runs`, the first of which leads. The template escapes all text; only the charts are markup."""
+    sections = [*shared_sections(runs), *own_sections]
+    charts = draw(chain.from_iterable(section.panels for section in sections), runs[0].duration)
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.tests["band"] = lambda layer: isinstance(layer, Band)
+    return templates.get_template("page.html").render(
+        title=title,
+        bag=bag,
+        runs=runs,
+        level=max(run.level for run in runs),
+        verdict=verdict(runs),
+        figures=key_figures(runs[0]),
+        notices=all_notices(runs),
+        measures={key: measure for key, measure in MEASURES.items() if key in runs[0].comparison.metrics},
+        sections=sections,
+        charts=charts,
+        color=color,
+    )

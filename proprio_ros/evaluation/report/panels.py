@@ -1,0 +1,88 @@
+"""What a chart shows, as plain data. A robot describes its own charts with these; `charts` draws them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from proprio_ros.estimation.estimate import Array
+
+COLORS = ("#2f7de1", "#e8833a", "#22a884", "#b263d6", "#d9507a", "#b5a11c", "#3bb3cf")  # legible on light and dark
+TRUTH = "#858d99"
+COLUMNS = 360  # of a chart over time: about its width in pixels, so that a page's size does not grow with the bag
+
+
+@dataclass(frozen=True)
+class Line:
+    x: Array
+    y: Array
+    color: str = COLORS[0]
+    label: str = ""
+    dots: bool = False  # mark each point
+
+
+@dataclass(frozen=True)
+class Band:
+    x: Array
+    low: Array
+    high: Array
+    color: str = COLORS[0]
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Strips:
+    """Values from 0 to 1 as shades: a strip over time for each column of `values`."""
+
+    time: Array
+    values: Array
+    names: Sequence[str]  # of the strips, from the top; an empty one is not marked
+    color: str = COLORS[0]
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    unit: str
+    layers: Sequence[Line | Band | Strips]
+    note: str = ""
+    is_map: bool = False  # x against y at one scale; otherwise x is the time since the start, in seconds
+
+    @property
+    def legend(self) -> list[Line | Band]:
+        return [layer for layer in self.layers if not isinstance(layer, Strips) and layer.label]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    panels: list[Panel] = field(default_factory=list)
+
+
+def color(index: int) -> str:
+    return COLORS[index % len(COLORS)]
+
+
+def _column_starts(count: int) -> np.ndarray:
+    return np.linspace(0, count, min(count, COLUMNS), endpoint=False).astype(int)
+
+
+def mean_line(time: Array, values: Array, color: str = COLORS[0], label: str = "") -> Line:
+    """A line through the mean in each column of the chart."""
+    starts = _column_starts(len(time))
+    counts = np.diff(starts, append=len(time))
+    return Line(np.add.reduceat(time, starts) / counts, np.add.reduceat(values, starts) / counts, color, label)
+
+
+def peak_line(time: Array, values: Array, color: str = COLORS[0], label: str = "") -> Line:
+    """A line through the lowest and highest value in each column, so that no peak is lost."""
+    starts = _column_starts(len(time))
+    extremes = np.column_stack([np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)])
+    falling = values[starts] > values[np.append(starts[1:], len(time)) - 1]
+    extremes[falling] = extremes[falling, ::-1]
+    return Line(time[starts].repeat(2), extremes.ravel(), color, label)
+
+
+def three_sigma(time: Array, centre: Array | float, sigma: Array, color: str = COLORS[0]) -> Band:
+    low, high = mean_line(time, centre - 3 * sigma), mean_line(time, centre + 3 * sigma)
+    return Band(low.x, low.y, high.y, color, "3σ")

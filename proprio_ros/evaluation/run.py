@@ -1,0 +1,119 @@
+"""What is kept of one method's replay: enough to score it exactly and to draw it, whatever the bag's length."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from proprio_ros.estimation import estimate as layout
+from proprio_ros.estimation.estimate import Array
+from proprio_ros.evaluation.metrics import Metrics
+from proprio_ros.problems import Level, Notice
+from proprio_ros.settings import Settings
+
+
+def joint_names(count: int) -> list[str]:
+    return [f"joint{number + 1}" for number in range(count)]
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Many estimates, one `Estimate.data` a row. A robot's own outputs are read by name: `estimates["slip"]`."""
+
+    data: Array
+    extras: Mapping[str, slice]
+
+    def __getitem__(self, name: str) -> Array:
+        return self.data[:, self.extras[name]]
+
+    def where(self, rows: np.ndarray) -> "Estimates":
+        return Estimates(self.data[rows], self.extras)
+
+    @cached_property
+    def axes(self) -> int:
+        """2 for a robot whose estimate never leaves the plane, else 3."""
+        return 3 if np.ptp(self.track[:, 3]) else 2
+
+    @property
+    def time(self) -> Array:
+        return self.data[:, layout.TIME]
+
+    @property
+    def track(self) -> Array:
+        return self.data[:, : layout.POSE_COVARIANCE]
+
+    @property
+    def pose_covariance(self) -> Array:
+        return self.data[:, layout.POSE_COVARIANCE : layout.LINEAR_VELOCITY].reshape(-1, 6, 6)
+
+    @property
+    def velocity(self) -> Array:
+        return self.data[:, layout.LINEAR_VELOCITY : layout.ANGULAR_VELOCITY]
+
+    @property
+    def velocity_covariance(self) -> Array:
+        return self.data[:, layout.TWIST_COVARIANCE : layout.EXTRAS].reshape(-1, 6, 6)[:, :3, :3]
+
+    @property
+    def joint_covariance(self) -> Array:
+        count = self["joints"].shape[1]
+        return self["joint_covariance"].reshape(-1, count, count)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """One quantity against truth: a row for each instant, a column for each axis."""
+
+    time: Array
+    truth: Array
+    error: Array
+    covariance: Array
+
+    @property
+    def sigma(self) -> Array:
+        return np.sqrt(self.covariance.diagonal(axis1=1, axis2=2).clip(0))
+
+
+@dataclass
+class Comparison:
+    """A run against truth. The truth is moved into the odom frame, by position and heading at the first instant."""
+
+    source: str = ""
+    metrics: Metrics = field(default_factory=dict)
+    errors: dict[str, Errors] = field(default_factory=dict)  # of position, heading, velocity, joints
+    notices: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One input of a run."""
+
+    name: str
+    messages: int
+    rate: float  # Hz
+    dropped: int
+
+
+@dataclass
+class Run:
+    method: str
+    settings: Settings
+    steps: int
+    samples: Estimates  # a few thousand, evenly spread, and the last
+    path_length: float  # m
+    streams: list[Stream]
+    notices: list[Notice]
+    comparison: Comparison
+
+    @property
+    def start(self) -> float:
+        return float(self.samples.time[0])
+
+    @property
+    def duration(self) -> float:
+        return float(self.samples.time[-1]) - self.start
+
+    @property
+    def level(self) -> Level:
+        return max((notice.level for notice in self.notices), default=Level.OK)
