@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from attennkf_ros.sim import commands as simulation
 from proprio_ros.cli import run_command
+from proprio_ros.doctor import commands as doctor
 from proprio_ros.evaluation import commands as evaluation
 
 DESCRIPTION = "Where a quadruped is, from its IMU, joints and feet."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    groups = [evaluation.add_commands, simulation.add_commands]
+    groups = [evaluation.add_commands, doctor.add_commands, simulation.add_commands]
     return run_command("attennkf", DESCRIPTION, "attennkf_ros.robot", groups, arguments)

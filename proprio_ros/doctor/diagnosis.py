@@ -1,0 +1,67 @@
+"""Runs every check, applies the first fix, and starts again until none is left."""
+
+from typing import Any, NamedTuple
+
+from proprio_ros.config import validate
+from proprio_ros.doctor.capture import Capture
+from proprio_ros.doctor.finding import Finding
+from proprio_ros.doctor.timing import check_timing
+from proprio_ros.pipeline import Sampler
+from proprio_ros.problems import InputError, Level
+
+MAX_ROUNDS = 12
+
+
+class Diagnosis(NamedTuple):
+    mended: list[Finding]  # whose fixes are in `config`
+    findings: list[Finding]  # with those fixes in place
+    config: dict[str, Any]  # the user's settings, the fixes, and the topics that were chosen
+
+    @property
+    def works(self) -> bool:
+        return all(finding.level < Level.ERROR for finding in self.findings)
+
+
+def diagnose(capture: Capture, settings: Any) -> Diagnosis:
+    """Raises InputError if there is nothing to examine, as when a sensor's topic is missing."""
+    mended: list[Finding] = []
+    tried: list[Any] = []
+    findings = _examine(capture, settings)
+    for _ in range(MAX_ROUNDS):
+        fault = next((finding for finding in findings if finding.fix and finding.fix not in tried), None)
+        if fault is None:
+            break
+        tried.append(fault.fix)
+        trial = validate(type(settings), {**settings.model_dump(exclude_unset=True), **fault.fix})
+        after = _examine(capture, trial)
+        # A warning's fix must earn its place. An error's may be only the first of several.
+        if fault.level == Level.ERROR or not any(f.subject == fault.subject and f.level for f in after):
+            mended.append(fault)
+            settings, findings = trial, after
+    given, resolved = settings.model_dump(), capture.robot.resolve(settings, capture.topics).model_dump()
+    chosen = {name: value for name, value in resolved.items() if _relative(value) != _relative(given[name])}
+    chosen.pop("driver", None)  # found anew each time
+    return Diagnosis(mended, findings, settings.model_dump(exclude_unset=True) | chosen)
+
+
+def _relative(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_relative(each) for each in value]
+    return value.lstrip("/") if isinstance(value, str) else value
+
+
+def _examine(capture: Capture, settings: Any) -> list[Finding]:
+    feeds = Sampler(capture.robot, settings, capture.topics, lambda *_: None).inputs.feeds
+    findings = [Finding(*notice) for notice in capture.notices]
+    findings += check_timing(capture, list(dict.fromkeys(f.topic for f in feeds if not f.latched)), settings)
+    if any(finding.fix and finding.level == Level.ERROR for finding in findings):
+        return findings
+    try:
+        for finding in capture.robot.doctor.examine(capture, settings):
+            findings.append(finding)
+        if all(finding.level < Level.ERROR for finding in findings):
+            sampler, _ = capture.sample(settings)
+            findings += [Finding(*notice) for notice in sampler.history.values() if notice.level]
+    except InputError as error:
+        findings.append(Finding("inputs", Level.ERROR, str(error)))
+    return findings

@@ -1,0 +1,77 @@
+"""Captures live topics, as a recorder would."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from proprio_ros.doctor.capture import Capture, is_latched, wanted_topics
+from proprio_ros.inputs.topics import Topics
+from proprio_ros.messages.types import Message
+from proprio_ros.problems import InputError
+from proprio_ros.robot import Robot
+
+DISCOVERY = 10.0  # s to wait for a first sensor
+SETTLING = 1.0  # s without a new topic, after which all are taken to be known
+
+
+def capture_live(robot: Robot[Any], settings: Any, duration: float) -> Capture:
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = rclpy.create_node(f"{robot.name}_doctor", start_parameter_services=False, enable_rosout=False)
+        types, wanted = _discover(node, robot, settings)
+        return Capture(robot, types, settings.namespace, _listen(node, {t: types[t] for t in wanted}, duration))
+    finally:
+        rclpy.shutdown()
+
+
+def _discover(node: Any, robot: Robot[Any], settings: Any) -> tuple[dict[str, str], set[str]]:
+    started = changed = time.monotonic()
+    types: dict[str, str] = {}
+    wanted: set[str] = set()
+    while (now := time.monotonic()) < started + DISCOVERY:
+        published = {
+            topic: kinds[0] for topic, kinds in node.get_topic_names_and_types() if node.count_publishers(topic)
+        }
+        if published != types:
+            types, changed = published, now
+            wanted = wanted_topics(robot, settings, Topics(types, settings.namespace, lambda _: b""))
+        if not all(map(is_latched, wanted)) and now > changed + SETTLING:
+            break
+        time.sleep(0.1)
+    if all(map(is_latched, wanted)):
+        raise InputError(f"no sensor topic appeared in {DISCOVERY:g} s; start the driver, and check ROS_DOMAIN_ID")
+    return types, wanted
+
+
+def _listen(node: Any, types: dict[str, str], duration: float) -> Iterator[Message]:
+    arrived: list[Message] = []
+
+    def receive(topic: str, raw: bytes) -> None:
+        arrived.append((topic, time.time_ns(), raw))
+
+    # A best-effort subscriber hears every kind of publisher.
+    sensor = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
+    latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    for topic, msgtype in types.items():
+        package, _, name = msgtype.partition("/msg/")
+        try:
+            kind = getattr(import_module(f"{package}.msg"), name)
+        except ImportError as error:
+            raise InputError(f"{topic} is a {msgtype}: source the workspace that holds {package}") from error
+        node.create_subscription(
+            kind, topic, partial(receive, topic), latched if is_latched(topic) else sensor, raw=True
+        )
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    end = time.monotonic() + duration
+    while time.monotonic() < end:
+        executor.spin_once(timeout_sec=0.1)
+        yield from arrived
+        arrived.clear()
