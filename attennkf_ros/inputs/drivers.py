@@ -41,8 +41,8 @@ def resolve(settings: QuadrupedSettings, topics: Topics) -> QuadrupedSettings:
     chosen: dict[str, Any] = {"driver": name}
     if driver.state_type:
         usual = driver.defaults["state_topic"]
-        wanted, of_type = settings.state_topic or usual, topics.of_type(driver.state_type)
-        if wanted == usual and len(of_type) == 1 and topics.is_complete:
+        wanted = settings.state_topic or usual
+        if wanted == usual and topics.is_complete and len(of_type := topics.of_type(driver.state_type)) == 1:
             wanted = of_type[0]
         chosen["state_topic"] = topics.choose(settings, "state_topic", driver.state_type, name=wanted)
         if not topics.is_complete and topics.matching(settings.joint_topic, JOINT_STATE):

@@ -9,6 +9,7 @@ from proprio_ros.messages.cdr import Numbers, Reader
 GRAVITY = 9.81  # m/s²
 MAX_RATE = 70.0  # rad/s; a gyro of 2,000°/s reads 60 with all three axes at their limit
 MAX_ACCELERATION = 600.0  # m/s²; likewise for 32 g
+IN_DEGREES = "the gyro reads degrees a second, not rad/s; set gyro_scale to 0.017453293"
 
 
 def is_plausible_imu(values: Numbers) -> bool:
@@ -33,9 +34,9 @@ class ImuCheck:
 
     def __init__(self) -> None:
         self.is_settled = False  # nothing is left to check
-        self.fault = ""
+        self._gyro_fault = self._accel_fault = ""
         self.up = (0.0, 0.0, 1.0)  # the base's z axis in the IMU's frame
-        self._gravity_is_right = self._in_degrees = False
+        self._gravity_is_right = False
         self._last_time = self._span = self._excess_turn = self._proof = 0.0
         self._sum, self._count = (0.0, 0.0, 0.0), 0
 
@@ -45,14 +46,16 @@ class ImuCheck:
         rate = hypot(wx, wy, wz)
         self._excess_turn = max(0.0, self._excess_turn + (rate - self.TUMBLE_RATE) * elapsed)
         if self._excess_turn > self.TUMBLE_ANGLE:
-            self._in_degrees = True
-            self.fault = "the gyro reads degrees a second, not rad/s; set gyro_scale to 0.017453293"
-        if self._in_degrees:
-            return False
-        if rate < self.TUMBLE_RATE / 2 and abs(hypot(ax, ay, az) - GRAVITY) > 2 and self._gravity_is_right:
+            self._excess_turn, self._proof, self._gyro_fault = self.TUMBLE_ANGLE, 0.0, IN_DEGREES
+        elif rate < self.TUMBLE_RATE / 2 and abs(hypot(ax, ay, az) - GRAVITY) > 2 and self._gravity_is_right:
             self._proof += elapsed
-            self.is_settled = self._proof > self.PROOF
-        return self._gravity_is_right or self._check_gravity(elapsed, ax, ay, az)
+            if self._proof > self.PROOF:
+                self.is_settled, self._gyro_fault = True, ""
+        return (self._gravity_is_right or self._check_gravity(elapsed, ax, ay, az)) and not self._gyro_fault
+
+    @property
+    def fault(self) -> str:
+        return self._accel_fault or self._gyro_fault
 
     def verdict(self) -> str:
         """What is wrong, also if there were too few samples for a whole window."""
@@ -62,9 +65,9 @@ class ImuCheck:
         x, y, z = self._sum
         self._sum, self._count, self._span = (x + ax, y + ay, z + az), self._count + 1, self._span + elapsed
         fault = self._gravity_fault()
-        is_admitted = not fault and not self.fault
+        is_admitted = not fault and not self._accel_fault
         if self._span >= self.WINDOW:
-            self.fault, self._gravity_is_right = fault, not fault
+            self._accel_fault, self._gravity_is_right = fault, not fault
             self._sum, self._count, self._span = (0.0, 0.0, 0.0), 0, 0.0
         return is_admitted
 

@@ -66,7 +66,7 @@ class SensorFeed(Feed):
         if header:
             seconds, nanoseconds = header(raw)
             return self._push(channel, seconds * SECOND + nanoseconds, received, values(raw))
-        return self._push(channel, clock(raw, received) if clock else None, received, values(raw))
+        return self._push(channel, clock(raw, received) if clock and received else None, received, values(raw))
 
     def _prepare(self, layout: Layout) -> tuple[Any, ...] | InputError | None:
         try:

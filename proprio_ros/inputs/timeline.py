@@ -23,6 +23,8 @@ class Timeline:
 
     def place(self, channel: Channel, header: int | None, received: int, values: Numbers) -> int | None:
         """A sample's stamp on the timeline, or None if it must be dropped. `header` is None if it has no clock."""
+        if not header and not received:  # simulated time has not begun
+            return None
         fault = "" if header is None else self._fault(channel, header, received, values)
         by_arrival = header is None or bool(fault)
         stamp = self._from_arrival(channel, received) if header is None or fault else header
@@ -59,8 +61,7 @@ class Timeline:
 
     def _fault(self, channel: Channel, header: int, received: int, values: Numbers) -> str:
         if header <= 0:
-            # Simulated time does start at zero, so one such stamp is no fault.
-            return "zero" if channel.count or received > JUMP else ""
+            return "zero"
         if header != channel.header:
             channel.header, channel.header_since = header, received
             return ""

@@ -75,23 +75,3 @@ class Topics:
             return fits(Layout(self.types[topic], self._first_message(topic)))
         except InputError:
             return False
-
-
-class LiveTopics(Topics):
-    """The topics that others publish just now. More may come, and other robots may share the network, so a name is
-    taken as it is given."""
-
-    is_complete = False
-
-    def __init__(self, types: Mapping[str, str], resolve: Callable[[str], str]) -> None:
-        """`resolve` applies the node's namespace and remappings."""
-        self.types, self._resolve = types, resolve
-
-    def matching(self, name: str, msgtype: str) -> list[str]:
-        return [self._resolve(name)] if self.types.get(self._resolve(name)) == msgtype else []
-
-    def of_type(self, msgtype: str) -> list[str]:
-        return sorted(topic for topic, kind in self.types.items() if kind == msgtype)
-
-    def choose(self, settings: Any, setting: str, msgtype: str, *, name: str | None = None, **_: Any) -> str:
-        return str(getattr(settings, setting)) if name is None else name

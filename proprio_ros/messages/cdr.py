@@ -49,7 +49,8 @@ class Layout:
             if len(raw) > MESSAGE_LIMIT or raw[:2] not in (b"\x00\x00", b"\x00\x01"):
                 raise struct.error
             self._walk((Nodetype.NAME, msgtype), "")
-            if len(raw) - self._end > 3:  # more than padding is left over
+            # rclpy may leave spare bytes after sequences. After a type of fixed size they mean another version of it.
+            if len(raw) - self._end > 3 and not self._shape_fields:
                 raise struct.error
         except struct.error:
             raise InputError(f"a message of {len(raw)} bytes is damaged, or not a {msgtype} as known here") from None

@@ -1,0 +1,49 @@
+"""Notices on /diagnostics (REP 107) and, when they change, in the log."""
+
+from collections.abc import Sequence
+
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node
+
+from proprio_ros.cli import printable
+from proprio_ros.messages.types import SECOND
+from proprio_ros.problems import Level, Notice
+
+
+class Diagnostics:
+    def __init__(self, node: Node, hardware: str) -> None:
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._name, self._hardware, self._log = node.get_fully_qualified_name().lstrip("/"), hardware, node.get_logger()
+        self._logged: dict[str, tuple[Level, str]] = {}
+
+    def publish(self, stamp: int, notices: Sequence[Notice]) -> None:
+        message = DiagnosticArray()
+        message.header.stamp = Time(sec=stamp // SECOND, nanosec=stamp % SECOND)
+        message.status = [
+            DiagnosticStatus(
+                level=bytes([level]), name=f"{self._name}: {subject}", message=text, hardware_id=self._hardware
+            )
+            for subject, level, text in notices
+        ]
+        self._publisher.publish(message)
+        self._log_changes(notices)
+
+    def _log_changes(self, notices: Sequence[Notice]) -> None:
+        # Counts and ages change every second; the words around them say whether it is news.
+        current = {n.subject: (n.level, "".join(filter(str.isalpha, n.message))) for n in notices}
+        for subject, level, text in notices:
+            before = self._logged.get(subject)
+            if before is None or before[0] != level or (level and before != current[subject]):
+                line = printable(f"{subject}: {text}")
+                # rclpy ties a severity to each line that logs, so each level needs a line of its own.
+                if level is Level.ERROR:
+                    self._log.error(line)
+                elif level is Level.WARN:
+                    self._log.warning(line)
+                else:
+                    self._log.info(line)
+        for subject, (level, _) in self._logged.items():
+            if level and subject not in current:
+                self._log.info(printable(f"{subject}: cleared"))
+        self._logged = current

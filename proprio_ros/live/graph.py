@@ -1,0 +1,63 @@
+"""What the rest of the ROS graph offers, and where it does not fit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy
+
+from proprio_ros.inputs.feed import Feed
+from proprio_ros.inputs.topics import Topics
+
+
+def other_publishers(node: Node, topic: str) -> list[Any]:
+    """The endpoints of other nodes that publish `topic`."""
+    own = node.get_name(), node.get_namespace()
+    endpoints = node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
+    return [endpoint for endpoint in endpoints if (endpoint.node_name, endpoint.node_namespace) != own]
+
+
+def node_names(endpoints: Sequence[Any]) -> str:
+    return ", ".join(sorted({f"{e.node_namespace.rstrip('/')}/{e.node_name}" for e in endpoints}))
+
+
+class LiveTopics(Topics):
+    """The topics that others publish just now. More may come, and other robots may share the network, so a name is
+    taken as it is given."""
+
+    is_complete = False
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def matching(self, name: str, msgtype: str) -> list[str]:
+        return [name] if any(e.topic_type == msgtype for e in other_publishers(self._node, name)) else []
+
+    def of_type(self, msgtype: str) -> list[str]:
+        return [
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if msgtype in types and self.matching(topic, msgtype)
+        ]
+
+    def choose(self, settings: Any, setting: str, msgtype: str, *, name: str | None = None, **_: Any) -> str:
+        return str(getattr(settings, setting)) if name is None else name
+
+
+def mismatch(node: Node, feed: Feed) -> str:
+    """Why the publishers of a feed's topic cannot be heard, or "" if they can or there are none."""
+    endpoints = other_publishers(node, feed.topic)
+    if endpoints and all(endpoint.topic_type != feed.msgtype for endpoint in endpoints):
+        return f"{node_names(endpoints)} publishes it as {endpoints[0].topic_type}, not {feed.msgtype}"
+    volatile = [e for e in endpoints if e.qos_profile.durability == DurabilityPolicy.VOLATILE]
+    if feed.latched and volatile:
+        return f"QoS mismatch: {node_names(volatile)} publishes it as volatile, and it must be transient local"
+    return ""
+
+
+def why_silent(node: Node, feed: Feed) -> str:
+    """What can be told about a topic that delivers nothing."""
+    if endpoints := other_publishers(node, feed.topic):
+        return mismatch(node, feed) or f"{node_names(endpoints)} offers it, but sends nothing"
+    others = LiveTopics(node).of_type(feed.msgtype)
+    return f"no one publishes it{f'; of type {feed.msgtype} there is ' + ', '.join(others[:8]) if others else ''}"
