@@ -152,10 +152,10 @@ def balance(chain: Array, joints: Array, rim: Array, acceleration: Array, rates:
 
 
 @kernel
-def _balance_each(chain: Array, joints: Array, rim: Array, acceleration: Array, rates: Array, motion: Array) -> None:
+def _balance_each(chains: Array, joints: Array, rim: Array, acceleration: Array, rates: Array, motion: Array) -> None:
     for row in range(len(motion)):
         balance(
-            chain,
+            chains[row % len(chains)],
             joints[row % len(joints)],
             rim[row % len(rim)],
             acceleration[row % len(acceleration)],
@@ -168,7 +168,11 @@ _STEADY, _FREE = np.zeros((1, 16)), np.full((1, 16), np.nan)
 
 
 def motions(chain: Array, joints: Array, rim: Array, acceleration: Array = _STEADY, rates: Array = _FREE) -> Array:
-    """`balance` for each row of the arguments. An argument with one row serves for all."""
-    result = np.zeros((max(len(joints), len(rim)), chain.shape[1] + 2))
-    _balance_each(chain, *map(np.ascontiguousarray, (joints, rim, acceleration, rates)), result)
+    """`balance` for each row of the arguments. An argument with one row, or a single `chain`, serves for all."""
+    result = np.zeros((max(len(joints), len(rim)), chain.shape[-1] + 2))
+    _balance_each(
+        chain if chain.ndim == 3 else chain[None],
+        *map(np.ascontiguousarray, (joints, rim, acceleration, rates)),
+        result,
+    )
     return result

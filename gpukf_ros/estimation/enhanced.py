@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gpukf_ros.estimation import ukf
+from gpukf_ros.estimation.adaptation import Adaptation
 from gpukf_ros.estimation.belief import POSE, UNKNOWN_SHAPE_STD, Belief
 from gpukf_ros.estimation.chain import LAG, chain_table, motions
 from gpukf_ros.estimation.gp import GaussianProcess
@@ -13,29 +14,28 @@ from gpukf_ros.estimation.propagation import (
     BIAS_WALK,
     BRIDGE_WALK,
     COMMAND_TIMEOUT,
+    DRIVEN,
     POSITION_WALK,
+    SLIP_X,
+    SLIP_Y,
     TERMS,
-    VELOCITY_X,
-    VELOCITY_Y,
     Layout,
     propagate,
 )
+from gpukf_ros.estimation.rest import RestUpdate
 from gpukf_ros.estimation.sensors import Sensors, Window
 from gpukf_ros.estimation.settings import EstimatorSettings
 from proprio_ros.estimation.estimate import Array
 
 USUAL_START_STD = math.radians(1.0)
 NUDGE = 1e-3  # rad: the step in the first joint that gives Λ
-MIN_LAG, MAX_LAG = 0.02, 2.0  # s
 MISFIT_MEMORY = 2.0  # s
-CREEP = 2e-3  # rad/s for each radian of bend: how springs and cables may move a robot that is not driven
-REST_GATE = 9.0  # for each gyro, in squared standard deviations
-SETTLED, LOCKED_OUT = 5, 15  # windows at rest in a row
+FAR_JOINT_STD = math.radians(0.5)  # how far a fitted chain leads the joints astray where it had no data
+TAILS = 4.0  # degrees of freedom of a Student's t
 
-# With no model file: the nominal model's published accuracy is a gyro error within 0.1 rad/s, read as three σ. Its
-# errors repeat with the gait, so they are taken to be alike for two cycles.
-NOMINAL_RATE_STD, NOMINAL_MEMORY, NOMINAL_POSITION_WALK = 0.1 / 3, 12.0, 2e-5  # rad/s, s, m²/s
-NOMINAL_LAG, NOMINAL_LAG_STD, KNOWN_LAG_STD = 0.15, 0.15, 0.02  # s
+# What stands in for a calibration with no model file: the errors that are left once the chain has adapted.
+NOMINAL_RATE_STD, NOMINAL_MEMORY, NOMINAL_POSITION_WALK = 0.015, 1.0, 5e-6  # rad/s, s, m²/s
+NOMINAL_JOINT_STD, NOMINAL_SLIP_STD = math.radians(1.0), 5e-4  # rad, m/s
 
 
 def gp_inputs(joints: Array, rim: Array, commands: Array) -> Array:
@@ -58,57 +58,52 @@ def _nominal_calibration(settings: EstimatorSettings) -> Calibration:
         gyro_gain_std=np.full(n, settings.gyro_scale_std),
         rate_covariance=NOMINAL_RATE_STD**2 * np.eye(n),
         rate_memory=np.array([NOMINAL_MEMORY * settings.update_rate]),
+        joint_covariance=NOMINAL_JOINT_STD**2 * np.eye(n - 1),
+        slip_std=np.array([NOMINAL_SLIP_STD]),
         position_walk=np.array([NOMINAL_POSITION_WALK]),
     )
 
 
 class EnhancedFilter(Belief):
-    """See `propagation` for the state. `gps` correct the link rates and the velocity; without a model there are none."""
+    """See `propagation` for the state. `gps`, if there are any, correct the link rates and the velocity."""
 
     def __init__(self, settings: EstimatorSettings, model: Model | None, gps: list[GaussianProcess]) -> None:
         n = settings.links
-        self._at = at = Layout(n)
+        self._adaptation = Adaptation(chain_table(model.identified if model else settings))
+        self._at = at = Layout(n, self._adaptation.count)
         super().__init__(
-            chain_table(model.identified if model else settings), at.size, math.radians(settings.joint_limit)
+            self._adaptation.tables(np.zeros(self._adaptation.count))[0], at.size, math.radians(settings.joint_limit)
         )
         self._gps, self._settings = gps, settings
         self._calibration = model.calibration if model else _nominal_calibration(settings)
         self._usual_start = np.radians(settings.each("joint_start"))
         self._usual_start_noise = USUAL_START_STD**2 * np.eye(n - 1)
+        self._far_joint_covariance = FAR_JOINT_STD**2 * np.eye(n - 1)
         self._moments = np.zeros((2, n + 2))
         self._terms = np.zeros(TERMS)
         self._terms[BIAS_WALK], self._terms[COMMAND_TIMEOUT] = settings.gyro_bias_walk**2, settings.command_timeout
-        self._rests, self._refused_rests, self._last_rest = 0, 0, np.zeros(n)
         self._blind_time = 0.0  # s until the rim speeds are known again
         self.misfit = 1.0  # recent model error over what training leads one to expect, in variance
         self.novelty = 0.0  # recent share of the rate GP's variance that its training data leave
 
-        # The model depends on the joints and the lag alone. They lead the state, so few sigma points differ in them.
-        self._distinct = np.r_[0, 1 : n + 1, at.size + 1 : at.size + n + 1, 0]
+        # The model depends only on the states that come first, so few sigma points differ in them. One more gives Λ.
+        leading = at.adapted.stop
+        self._distinct = np.r_[0, 1 : leading + 1, at.size + 1 : at.size + leading + 1, 0]
         self._expand = np.zeros(2 * at.size + 1, int)
-        self._expand[self._distinct[:-1]] = np.arange(2 * n + 1)
+        self._expand[self._distinct[:-1]] = np.arange(2 * leading + 1)
 
-        lag = self.chain[LAG]
-        self._lag_range = (MIN_LAG - lag.min(), MAX_LAG)
-        variance = np.zeros(at.size)
-        self.state[at.lag] = self._lag_range[0] if lag.min() < MIN_LAG else 0.0
-        variance[at.lag] = KNOWN_LAG_STD**2
-        if not model and not lag.any():
-            self.state[at.lag], variance[at.lag] = NOMINAL_LAG, NOMINAL_LAG_STD**2
-        variance[at.bias] = settings.gyro_bias_std**2
-        self.state[at.gain], variance[at.gain] = self._calibration.gyro_gain, self._calibration.gyro_gain_std**2
-        self.covariance[:] = np.diag(variance)
+        spread = np.zeros(at.size)
+        spread[at.adapted], spread[at.bias] = 1.0, settings.gyro_bias_std
+        spread[at.gain], spread[[SLIP_X, SLIP_Y]] = self._calibration.gyro_gain_std, self._calibration.slip_std
+        self.covariance[:] = np.diag(spread**2)
+        self.state[at.gain] = self._calibration.gyro_gain
         self.state[at.joints] = self.state[at.start] = self._usual_start
         for rows in (at.joints, at.start):
             for columns in (at.joints, at.start):
                 self.covariance[rows, columns] = UNKNOWN_SHAPE_STD**2 * np.eye(n - 1)
+        self._rest = RestUpdate(self, at)
         self._set_walks(0.0)
         self.weigh_usual_start()
-
-    @property
-    def extra_lag(self) -> float:
-        """Seconds by which the wheels lag more than the chain says."""
-        return self.state.item(self._at.lag)
 
     @property
     def gyro_bias(self) -> Array:
@@ -136,15 +131,16 @@ class EnhancedFilter(Belief):
         published_pose = self.state[POSE] + self.offset[POSE]
         self._blind_time -= window.duration
         if window.command_age > self._settings.command_timeout - window.duration / 2:
-            self._blind_time = 3 * (self.chain[LAG].max() + self.extra_lag) + window.duration
+            self._blind_time = 3 * self.chain[LAG].max() + window.duration
         if window.at_rest or self._blind_time > 0:
-            self._terms[VELOCITY_X] = self._terms[VELOCITY_Y] = self.observability = 0.0
+            self._terms[DRIVEN] = self.observability = 0.0
             if window.at_rest:
-                self._correct_at_rest(window)
+                self._rest.correct(window)
         else:
             self._correct_in_motion(window)
+            self._rest.note_motion()
         self._moments.fill(0.0)
-        self.state[self._at.lag] = min(max(self.extra_lag, self._lag_range[0]), self._lag_range[1])
+        self.chain[:] = self._adaptation.tables(self.state[self._at.adapted])[0]
         self.bound_joints()
         self.weigh_usual_start()
         self.offset[POSE] = published_pose - self.state[POSE]
@@ -158,9 +154,9 @@ class EnhancedFilter(Belief):
         # The window's mean shape lies behind the present one, by the first moment of the joint rates.
         integral, moment = self._moments
         joints = distinct[:, at.joints] - (moment[3:] - moment[2:-1]) / window.duration
-        lag = self.chain[LAG] + self.extra_lag
-        rim = window.rim - (distinct[:, at.lag, None] - self.extra_lag) * ((window.commands - window.rim) / lag)
-        rates = motions(self.chain, joints, rim, window_acceleration(integral, moment, window.duration)[None])[:, 2:]
+        chains = self._adaptation.tables(distinct[:, at.adapted])
+        rim = window.rim - (chains[:, LAG] / self.chain[LAG] - 1.0) * (window.commands - window.rim)
+        rates = motions(chains, joints, rim, window_acceleration(integral, moment, window.duration)[None])[:, 2:]
         noise, velocity_variance = self._calibration.rate_covariance.copy(), 0.0
         if self._gps:
             rate_gp, velocity_gp = self._gps
@@ -169,7 +165,7 @@ class EnhancedFilter(Belief):
             rates += residuals
             noise.ravel()[:: n + 1] += unexplained * rate_gp.signal_variance
             self.novelty += (unexplained - self.novelty) * window.duration / MISFIT_MEMORY
-            self._terms[:POSITION_WALK], unexplained = velocity_gp.predict(inputs[:1])
+            self._terms[:DRIVEN], unexplained = velocity_gp.predict(inputs[:1])
             velocity_variance = unexplained * velocity_gp.signal_variance.item(0)
         self.observability = math.dist(rates[-1].tolist(), rates[0].tolist()) / NUDGE
 
@@ -179,6 +175,7 @@ class EnhancedFilter(Belief):
         self.misfit += (min(distance / n, 1e4) - self.misfit) * window.duration / MISFIT_MEMORY
         noise *= self._calibration.rate_memory.item() * max(1.0, self.misfit, distance / n)
         ukf.update(self.state, self.covariance, points, predicted, window.gyros, noise)
+        self._terms[DRIVEN] = 1.0
         self._set_walks(velocity_variance)
 
     def _set_walks(self, velocity_variance: float) -> None:
@@ -187,28 +184,6 @@ class EnhancedFilter(Belief):
         memory, misfit = calibration.rate_memory.item() / rate, max(1.0, self.misfit)
         self._terms[POSITION_WALK] = misfit * (calibration.position_walk.item() + velocity_variance * memory)
         self._terms[BRIDGE_WALK] = misfit * calibration.rate_covariance.item(0) * memory
-
-    def _correct_at_rest(self, window: Window) -> None:
-        """With no wheel driven, a gyro reads its bias, unless someone is moving the robot."""
-        at, n = self._at, self._settings.links
-        joints = (self.state + self.offset)[at.joints]
-        creep = motions(self.chain, joints[None], window.rim[None])[0, 2:]
-        variance = window.gyro_variance + creep**2 + CREEP**2 * (joints @ joints) + 1e-12
-        steady = not np.any((window.gyros - self._last_rest) ** 2 > 2 * REST_GATE * variance)
-        self._last_rest = window.gyros
-        if steady and self._refused_rests >= (LOCKED_OUT if self._rests >= SETTLED else 1):
-            # No hand turns a link so evenly: the bias is not where the filter had it.
-            bias = np.arange(at.bias.start, at.bias.stop)
-            error = np.nan_to_num(window.gyros - self.gyro_bias)
-            self.covariance[bias, bias] += error**2
-            self.widen((self._refused_rests + 2) * window.duration * np.abs(error).max(), 0.0)
-        points = ukf.sigma_points(self.state, self.covariance)
-        predicted, gate = points[:, at.bias] + creep, REST_GATE * n
-        distance, _ = ukf.update(self.state, self.covariance, points, predicted, window.gyros, np.diag(variance), gate)
-        if distance < gate:
-            self._rests, self._refused_rests = self._rests + 1, 0
-        else:
-            self._refused_rests = self._refused_rests + 1 if steady else 0
 
     def weigh_usual_start(self) -> None:
         """Publish the mixture of two hypotheses: the robot started in its usual shape, or in any.
@@ -222,9 +197,13 @@ class EnhancedFilter(Belief):
             state, covariance, points, points[:, at.start].copy(), self._usual_start, self._usual_start_noise
         )
         # Savage and Dickey: the Bayes factor is the posterior density at the usual shape over the prior density there.
-        factor = math.exp(-(distance + log_determinant) / 2) * UNKNOWN_SHAPE_STD**self.joint_count
+        # The posterior is given heavy tails, since a filter that has only just found the shape is too sure of it.
+        surprise = (TAILS + self.joint_count) * math.log1p(distance / TAILS)
+        factor = math.exp(-(surprise + log_determinant) / 2) * UNKNOWN_SHAPE_STD**self.joint_count
         weight = 1.0 if confidence == 1 else confidence * factor / (confidence * factor + 1 - confidence)
         shift = (state - self.state)[at.joints]
         self.offset[at.joints] = weight * shift
         gain = (covariance - self.covariance)[at.joints, at.joints]
-        self.joint_spread[:] = weight * (gain + (1 - weight) * shift[:, None] * shift)
+        # The model's lasting errors never average out. Far from the training data they are larger.
+        lasting = self._calibration.joint_covariance + self.novelty**2 * self._far_joint_covariance
+        self.joint_spread[:] = weight * (gain + (1 - weight) * shift[:, None] * shift) + lasting

@@ -1,6 +1,7 @@
 """The estimator that the node and replay run: samples in, estimates out."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Sample(NamedTuple):
     commands: Values | None  # rad/s, of each wheel
     heading: float | None = None  # rad: of the magnetometer's link, anticlockwise from the field
     fix: PoseFix | None = None
+    raw_gyros: Sequence[Values | None] = ()  # each gyro's x, y and z as sent; only `doctor` reads them
 
 
 class Estimator:
@@ -78,7 +80,6 @@ class Estimator:
         self._sensors = Sensors(self.filter.chain, settings.command_timeout)
         self._check = GyroCheck(settings.links)
         self._start = self._time = math.nan
-        self._extra_lag = self.filter.extra_lag
         self._aiding_unused = False
 
     def set_pose(self, position: Values, orientation: Values) -> None:
@@ -93,7 +94,7 @@ class Estimator:
 
     def step(self, sample: Sample) -> Estimate | None:
         """Advance to the sample's time. Returns None for a sample that has no usable time."""
-        time, gyros, commands, heading, fix = sample
+        time, gyros, commands, heading, fix, _ = sample
         dt = time - self._time
         if 0.0 < dt <= MAX_STEP:
             self._advance(time, dt, gyros, commands)
@@ -102,7 +103,7 @@ class Estimator:
         elif dt > 0.0:
             self._bridge(time, dt, gyros, commands)
         else:  # the first sample, or more readings for the same instant
-            self._sensors.take_in(0.0, gyros, commands, self._extra_lag)
+            self._sensors.take_in(0.0, gyros, commands)
             self._start = time if math.isnan(dt) else self._start
         self._time = time
         if heading is not None or fix is not None:
@@ -111,7 +112,7 @@ class Estimator:
 
     def _advance(self, time: float, dt: float, gyros: Values | None, commands: Values | None) -> None:
         sensors = self._sensors
-        sensors.take_in(dt, gyros, commands, self._extra_lag)
+        sensors.take_in(dt, gyros, commands)
         self.filter.predict(sensors, dt)
         if sensors.elapsed + dt / 2 >= self._period:
             self._close_window(time)
@@ -139,7 +140,6 @@ class Estimator:
                 self._sensors.table[IGNORED] = ignored
         window.gyros[self._sensors.table[IGNORED] > 0] = np.nan
         belief.correct(window)
-        self._extra_lag = belief.extra_lag
         if self._fixes:
             self._fixes.remember(time)
 

@@ -28,6 +28,8 @@ class Calibration(NamedTuple):
     gyro_gain_std: Array
     rate_covariance: Array  # (rad/s)²: links × links, of the link rates that the model predicts for one window
     rate_memory: Array  # one value: how many windows in a row count as one, because their errors are alike
+    joint_covariance: Array  # rad²: joints × joints, the error in shape that the model's lasting errors look like
+    slip_std: Array  # one value, in m/s: the error of the model's velocity that does not average out
     position_walk: Array  # one value, in m²/s
 
 
@@ -94,6 +96,15 @@ def load_model(path: Path) -> Model:
         raise InputError(f"{path} is damaged, or is not a model from `gpukf train` ({cause})") from error
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether `gpukf train` wrote this file, in any version, so that it may be replaced."""
+    try:
+        with zipfile.ZipFile(path) as packed, packed.open("header.npy") as header:
+            return f'{{"format": "{FORMAT}"'.encode() in header.read(1024)
+    except _DAMAGE:
+        return False
+
+
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError)
 
 
@@ -120,7 +131,11 @@ def _check_shapes(model: Model) -> None:
     """Kernels index these arrays without bounds checks."""
     n = model.nominal.links
     shapes = [array.shape for array in model.calibration]
-    if shapes != [(n,), (n,), (n, n), (1,), (1,)] or model.identified.links != n or not 1 <= model.update_rate <= 20:
+    if (
+        shapes != [(n,), (n,), (n, n), (1,), (n - 1, n - 1), (1,), (1,)]
+        or model.identified.links != n
+        or not 1 <= model.update_rate <= 20
+    ):
         raise ValueError("its calibration does not fit its chain")
     for method, fits in model.gps.items():
         inputs, outputs = (3 * n - 1, [n, 2]) if method == "enhanced" else (2 * n - 1, [1] * (3 * n + 2))

@@ -1,8 +1,7 @@
 """The `enhanced` method's state, and its advance with every gyro sample.
 
-The state is: joint angles, extra wheel lag, gyro biases, gyro gains, the shape at the start, the map heading of
-magnetic north, and the pose. A link turns at (reading − bias)(1 + gain). That is linear in the uncertain states, so
-the covariance advances without sigma points.
+A link turns at (reading − bias)(1 + gain). That is linear in the uncertain states, so the covariance advances without
+sigma points.
 """
 
 import math
@@ -15,29 +14,37 @@ from gpukf_ros.estimation.sensors import COMMAND_AGE, GYRO_NOISE, RIM, TURN, TUR
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.estimation.jit import kernel
 
-NORTH = -4
+# The states before the pose, counted from the end.
+NORTH = -4  # rad: the map heading of the magnetic field
+SLIP_X, SLIP_Y = -6, -5  # m/s: the lasting error of the model's velocity while the wheels are driven
+CREEP = -7  # the relative error of the model's creep at rest
+TAIL = 7
 
 # Entries of `terms`, which change only between windows.
 (
     VELOCITY_X,  # m/s: the GP's correction
     VELOCITY_Y,
+    DRIVEN,  # 1 while the wheels are known to be driven, else 0
     POSITION_WALK,  # m²/s
     BIAS_WALK,  # (rad/s)²/s
     BRIDGE_WALK,  # rad²/s: of a link whose rate comes from the model
     COMMAND_TIMEOUT,  # s
-) = range(6)
-TERMS = 6
+) = range(7)
+TERMS = 7
 
+LEAST_WALK = 1e-8  # m²/s: of a robot that stands
 EASE_TIME = 0.5  # s: a correction reaches the published pose over about this long, so odom never jumps
 
 
 class Layout:
-    """Where each part of the state lies, for a chain of `n` links."""
+    """Where the other states lie, for `n` links and that many `adapted` parameters of the chain."""
 
-    def __init__(self, n: int) -> None:
-        self.joints, self.lag = slice(0, n - 1), n - 1
-        self.bias, self.gain, self.start = slice(n, 2 * n), slice(2 * n, 3 * n), slice(3 * n, 4 * n - 1)
-        self.size = 4 * n + 3
+    def __init__(self, n: int, adapted: int) -> None:
+        self.joints, self.adapted = slice(0, n - 1), slice(n - 1, n - 1 + adapted)
+        self.start = slice(self.adapted.stop, self.adapted.stop + n - 1)  # the joint angles when the filter started
+        self.bias = slice(self.start.stop, self.start.stop + n)
+        self.gain = slice(self.bias.stop, self.bias.stop + n)
+        self.size = self.gain.stop + TAIL
 
 
 @kernel
@@ -59,13 +66,14 @@ def propagate(
     The rows of `moments` gather the integrals of the motion, and of the motion times the time into the window.
     """
     n, size = chain.shape[1], len(state)
+    gain, bias = size - TAIL - n, size - TAIL - 2 * n
     work = np.empty((5, n + 2))
     joints, rates, steady, per_bias, per_gain = work[0], work[1], work[2], work[3], work[4]
     stale = 0.0  # from 0 with fresh commands to 1 with none
     for k in range(n):
-        unbiased = sensors[TURN, k] / dt - state[n + k]
+        unbiased = sensors[TURN, k] / dt - state[bias + k]
         silent = math.isnan(unbiased)
-        joints[k], rates[k] = state[k] + offset[k], unbiased * (1.0 + state[2 * n + k])
+        joints[k], rates[k] = state[k] + offset[k], unbiased * (1.0 + state[gain + k])
         per_bias[k], per_gain[k] = (0.0, 0.0) if silent else (-dt, unbiased * dt)
         age = sensors[COMMAND_AGE, k] / terms[COMMAND_TIMEOUT]
         stale += (age * age if age < 1.0 else 1.0) / n
@@ -74,8 +82,8 @@ def propagate(
 
     # The links turn as their gyros say; the force balance gives the translation, and the rate of any silent link.
     balance(chain, joints, sensors[RIM], steady, rates, motion)
-    motion[0] += terms[VELOCITY_X]
-    motion[1] += terms[VELOCITY_Y]
+    motion[0] += terms[DRIVEN] * (terms[VELOCITY_X] + state[SLIP_X])
+    motion[1] += terms[DRIVEN] * (terms[VELOCITY_Y] + state[SLIP_Y])
     turn = 0.0
     for k in range(n):
         turn += motion[2 + k] * dt / n
@@ -95,11 +103,12 @@ def propagate(
     # P ← F P Fᵀ, as F (F P)ᵀ: F is the identity but for the rows of the joints and the pose.
     for half in range(2):
         for s in range(size):
-            covariance[X, s] -= dy * covariance[YAW, s]
-            covariance[Y, s] += dx * covariance[YAW, s]
+            ahead, left = terms[DRIVEN] * dt * covariance[SLIP_X, s], terms[DRIVEN] * dt * covariance[SLIP_Y, s]
+            covariance[X, s] += cos * ahead - sin * left - dy * covariance[YAW, s]
+            covariance[Y, s] += sin * ahead + cos * left + dx * covariance[YAW, s]
         for k in range(n):
             for s in range(size):
-                error = per_bias[k] * covariance[n + k, s] + per_gain[k] * covariance[2 * n + k, s]
+                error = per_bias[k] * covariance[bias + k, s] + per_gain[k] * covariance[gain + k, s]
                 covariance[YAW, s] += error / n
                 if k > 0:
                     covariance[k - 1, s] += error
@@ -112,13 +121,17 @@ def propagate(
                 if half == 0:  # the second time it only mends the symmetry
                     covariance[s, t] = upper
 
-    position_walk = terms[POSITION_WALK] + stale * UNKNOWN_SPEED * UNKNOWN_SPEED * ERROR_TIME
+    position_walk = terms[DRIVEN] * terms[POSITION_WALK] + LEAST_WALK
+    position_walk += stale * UNKNOWN_SPEED * UNKNOWN_SPEED * ERROR_TIME
     for k in range(n):
-        noise, motion_variance[2 + k] = sensors[TURN_VARIANCE, k], sensors[GYRO_NOISE, k] + covariance[n + k, n + k]
+        noise, motion_variance[2 + k] = (
+            sensors[TURN_VARIANCE, k],
+            sensors[GYRO_NOISE, k] + covariance[bias + k, bias + k],
+        )
         if math.isnan(rates[k]):
             walk = terms[BRIDGE_WALK] + stale * UNKNOWN_RATE * UNKNOWN_RATE * ERROR_TIME
             noise, motion_variance[2 + k] = walk * dt, walk / ERROR_TIME
-        covariance[n + k, n + k] += terms[BIAS_WALK] * dt
+        covariance[bias + k, bias + k] += terms[BIAS_WALK] * dt
         covariance[YAW, YAW] += noise / (n * n)
         for j in range(k - 1, k + 1):  # the joints behind and before this link
             if 0 <= j < n - 1:

@@ -11,7 +11,7 @@ import numpy as np
 from gpukf_ros.estimation import ukf
 from gpukf_ros.estimation.belief import YAW, Belief, X, Y
 from gpukf_ros.estimation.chain import chain_table, motions
-from gpukf_ros.estimation.enhanced import NOMINAL_RATE_STD, NUDGE
+from gpukf_ros.estimation.enhanced import NUDGE
 from gpukf_ros.estimation.gp import GaussianProcess
 from gpukf_ros.estimation.model import Model
 from gpukf_ros.estimation.sensors import Sensors, Window
@@ -19,7 +19,7 @@ from gpukf_ros.estimation.settings import EstimatorSettings
 from proprio_ros.estimation.estimate import Array
 
 START_POSITION_STD, START_ANGLE_STD = 0.01, math.radians(5.0)
-NOMINAL_SPEED_STD = 0.01  # m/s
+NOMINAL_RATE_STD, NOMINAL_SPEED_STD = 0.05, 0.01  # rad/s, m/s: the published gyro error of 0.1, read as two σ
 
 
 def gp_inputs(joints: Array, commands: Array) -> Array:
@@ -42,8 +42,6 @@ def nominal_gyros(chain: Array, joints: Array, commands: Array) -> Array:
 
 class PublishedFilter(Belief):
     """`gps` has one GP for each entry of f and then of h, or none."""
-
-    extra_lag = 0.0
 
     def __init__(self, settings: EstimatorSettings, model: Model | None, gps: list[GaussianProcess]) -> None:
         n = settings.links

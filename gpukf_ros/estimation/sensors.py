@@ -33,7 +33,8 @@ from proprio_ros.estimation.jit import kernel
 ) = range(18)
 ROWS = 18
 
-MAX_GYRO_RATE = 2000.0  # rad/s or °/s: past the range of any gyro
+MAX_GYRO_RATE = 70.0  # rad/s: past the range of any gyro
+GLITCH = 2.0  # rad/s: a jump between two readings that vibration does not explain
 MAX_WHEEL_RATE = 1000.0  # rad/s
 MIN_HOLD, MAX_HOLD = 0.05, 0.5  # s: a reading stands in for three of its gyro's periods, within these bounds
 NOISE_MEMORY = 50.0  # readings
@@ -55,14 +56,16 @@ class Window(NamedTuple):
 
 
 @kernel
-def _take_in(table: Array, chain: Array, dt: float, extra_lag: float, command_timeout: float) -> None:
+def _take_in(table: Array, chain: Array, dt: float, command_timeout: float) -> None:
     for k in range(table.shape[1]):
         reading, held, period = table[NEW_GYRO, k], table[GYRO, k], table[GYRO_PERIOD, k]
         age = table[GYRO_AGE, k] + dt
         alive = age <= MIN_HOLD or (age <= 3.0 * period and age <= MAX_HOLD)
         turn, variance = held * dt, LINK_ACCELERATION * LINK_ACCELERATION * age * age * age * dt
-        if abs(reading) < MAX_GYRO_RATE:
-            change = reading - held
+        change = reading - held
+        # A glitch is dropped only once: if the next reading agrees with it, the link really jolted.
+        glitch = age < 1.5 * period and change * change > GLITCH * GLITCH + 100.0 * table[GYRO_NOISE, k]
+        if abs(reading) < MAX_GYRO_RATE and not glitch:
             if alive:  # complete the trapezoid between this gyro's own readings, whatever the others' rates
                 table[GYRO_NOISE, k] += (change * change / 2 - table[GYRO_NOISE, k]) / NOISE_MEMORY
                 turn += change * age / 2
@@ -77,7 +80,7 @@ def _take_in(table: Array, chain: Array, dt: float, extra_lag: float, command_ti
         table[SUM_NOISE, k] += variance
 
         # A command acts from its own time on, so this step still ran on the one before.
-        command, before, lag = table[COMMAND, k], table[RIM, k], chain[LAG, k] + extra_lag
+        command, before, lag = table[COMMAND, k], table[RIM, k], chain[LAG, k]
         table[RIM, k] = command + (before - command) * math.exp(-dt / lag) if lag > 0.0 else command
         table[COMMAND_AGE, k] += dt
         table[SUM_RIM, k] += command * dt - lag * (table[RIM, k] - before)
@@ -103,13 +106,13 @@ class Sensors:
         self.elapsed = 0.0  # s of the present window
         self._gyros, self._commands, self._sums = self.table[NEW_GYRO], self.table[NEW_COMMAND], self.table[SUM_GYRO:]
 
-    def take_in(self, dt: float, gyros: Values | None, commands: Values | None, extra_lag: float) -> None:
-        """Move on by `dt`, to the time of these readings. `extra_lag` is added to each wheel's own."""
+    def take_in(self, dt: float, gyros: Values | None, commands: Values | None) -> None:
+        """Move on by `dt`, to the time of these readings."""
         if gyros is not None:
             self._gyros[:] = gyros
         if commands is not None:
             self._commands[:] = commands
-        _take_in(self.table, self._chain, dt, extra_lag, self._command_timeout)
+        _take_in(self.table, self._chain, dt, self._command_timeout)
         self.elapsed += dt
 
     def close_window(self) -> Window:

@@ -14,6 +14,7 @@ from proprio_ros.estimation.estimate import Array
 
 RATE = 200.0  # Hz
 START_TIME = 1_700_000_000.0  # s
+GYRO_BIAS = 0.005  # rad/s, at power-on
 GYRO_NOISE, VIBRATION = 0.003, 0.25  # rad/s; rad/s for each m/s of rim speed
 MOCAP_POSITION_STD, MOCAP_HEADING_STD = 3e-4, 1.7e-3  # m and rad, of each link
 
@@ -28,7 +29,6 @@ class Scenario:
     seed: int = 0
     start_shape: tuple[float, ...] = ()  # rad; straight if empty
     chain: ChainSettings = field(default_factory=ChainSettings)
-    gyro_bias: float = 0.005  # rad/s, at power-on
     gyro_bias_walk: float = 3e-5  # rad/s/√s
     rest: float = 2.0  # s before the first command
 
@@ -94,7 +94,7 @@ def simulate(scenario: Scenario, gaits: dict[str, Array] | None = None) -> Recor
 
     walk = random.normal(0.0, scenario.gyro_bias_walk / np.sqrt(RATE), rates.shape).cumsum(axis=0)
     vibration = VIBRATION * np.abs(rim) * random.standard_t(3, rates.shape) / np.sqrt(3)
-    errors = random.normal(0.0, scenario.gyro_bias, n) + walk + random.normal(0.0, GYRO_NOISE, rates.shape) + vibration
+    errors = random.normal(0.0, GYRO_BIAS, n) + walk + random.normal(0.0, GYRO_NOISE, rates.shape) + vibration
     gyros = body.gyro_scale * rates + errors
     return Recording(START_TIME + time, gyros, wheel_rates(chain, rim), pose, np.diff(headings))
 

@@ -3,17 +3,21 @@
 Motion fixes only the ratios of the forces, so the wheels' drags keep the geometric mean that they start with.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import least_squares
 
 from gpukf_ros.estimation import chain as rows
+from gpukf_ros.estimation.adaptation import UNKNOWN_FRICTION, UNKNOWN_LAG, typical_friction
 from gpukf_ros.estimation.chain import chain_table, motions
 from gpukf_ros.estimation.settings import DYNAMICS, ChainSettings
-from gpukf_ros.training.windows import Windows, spread_over
+from gpukf_ros.recording import Recording
+from gpukf_ros.training.windows import Windows, prepare, spread_over, validate
 from proprio_ros.estimation.estimate import Array
 
 MAX_WINDOWS = 1500
-LAG_GUESS, LINEAR_TIME_GUESS = 0.15, 0.015  # s; the second is mass over drag
+COASTING_TIME = 0.015  # s: a first guess of mass over drag
 PRIOR_WEIGHT = 3.0  # as if each window's error were shared with some ten others
 
 
@@ -23,15 +27,10 @@ class _Parameters:
     def __init__(self, nominal: ChainSettings) -> None:
         n, self._guess = nominal.links, chain_table(nominal)
         guess, spread = self._guess, np.zeros_like(self._guess)
-        drag = guess[rows.DRAG : rows.DRAG + 2].mean()
-        arm = guess[rows.LENGTH].mean()
-        spread[rows.DRAG : rows.DRAG + 4] = [[0.5], [0.5], [0.5], [1.0]]
-        # Dry friction that equals the drag at 1 cm/s; for spin and joints, the same at a twentieth of a link's length.
-        force = 0.01 * drag
-        defaults = {rows.FRICTION + kind: force * lever for kind, lever in enumerate([1, 1, arm / 20, arm / 20])}
-        defaults |= {rows.STIFFNESS: force * arm / 20, rows.LAG: LAG_GUESS, rows.MASS: LINEAR_TIME_GUESS * drag}
-        for row, value in defaults.items():
-            guess[row], spread[row] = np.where(guess[row] > 0, guess[row], value), 1.5
+        typical = typical_friction(guess, UNKNOWN_FRICTION[0])
+        typical[rows.LAG], typical[rows.MASS] = UNKNOWN_LAG[0], COASTING_TIME * guess[rows.DRAG : rows.DRAG + 2].mean()
+        guess += np.where(guess == 0, typical, 0.0)
+        spread[rows.DRAG : rows.FRICTION], spread[rows.FRICTION :] = [[0.5], [0.5], [0.5], [1.0]], 1.5
         spread[rows.FRICTION_SPEED] = 1.0
         for row in (rows.DRAG + 3, rows.FRICTION + 3, rows.STIFFNESS):
             guess[row, n - 1] = spread[row, n - 1] = 0.0
@@ -84,3 +83,14 @@ class Identification:
             fitted = table[row, : len(nominal.each(name))] * (1.0 if row == rows.LAG else gauge)
             values[name] = [float(f"{value:.4g}") for value in fitted.clip(1e-6, 1e6)]
         return nominal.model_copy(update=values)
+
+
+def identify(
+    runs: list[Recording], chain: ChainSettings, update_rate: float = 5.0
+) -> tuple[ChainSettings, dict[str, Any]]:
+    """The fitted chain, and how well it and the one given explain the runs."""
+    _, windows = prepare(runs, chain, update_rate)
+    driven = np.flatnonzero(windows.driven)
+    stages = {"nominal": chain, "identified": Identification(chain, windows).fit(driven)}
+    predicted = {name: windows.predicted(chain_table(each))[driven] for name, each in stages.items()}
+    return stages["identified"], {name: validate(windows.motion[driven], motion) for name, motion in predicted.items()}

@@ -1,7 +1,7 @@
 """From recordings with truth to a model."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,30 +12,16 @@ from gpukf_ros.estimation.model import Calibration, Model
 from gpukf_ros.estimation.settings import ChainSettings
 from gpukf_ros.recording import Recording
 from gpukf_ros.training.fit_gp import fit_gp
-from gpukf_ros.training.gyros import CalibratedGyros, calibrate_gyros
 from gpukf_ros.training.identify import Identification
-from gpukf_ros.training.windows import Windows
+from gpukf_ros.training.windows import Windows, prepare, validate
 from proprio_ros.estimation.estimate import Array
-from proprio_ros.problems import InputError
 
 GP_METHODS = ("enhanced", "paper", "gp")
 INDUCING = 150
-MIN_DRIVEN = 15.0  # s
 FOLDS = 4
 BLOCK = 15.0  # s: errors further apart than this count as unrelated
+MEDIAN_OF_SQUARE = 0.455  # of a standard normal
 SUBSET, PUBLISHED_SUBSET = 450, 200  # points for the hyperparameters of each GP
-
-
-def prepare(runs: list[Recording], chain: ChainSettings, update_rate: float) -> tuple[CalibratedGyros, Windows]:
-    """Calibrate the gyros and cut the runs into windows. Refuses too little driving."""
-    driven = sum(np.count_nonzero(run.commands.any(axis=1)) * run.dt for run in runs)
-    if driven < MIN_DRIVEN:
-        raise InputError(f"the wheels are driven for {driven:.0f} s with truth, but fitting needs {MIN_DRIVEN:.0f} s")
-    gyros = calibrate_gyros(runs)
-    windows = Windows(gyros.runs, chain_table(chain), update_rate)
-    if np.count_nonzero(windows.driven) / update_rate < MIN_DRIVEN / 2:
-        raise InputError("the wheel commands are next to zero throughout: they must be in rad/s")
-    return gyros, windows
 
 
 def train(
@@ -66,10 +52,11 @@ def train(
         gyros.gain,
         gyros.gain_std,
         covariance,
-        np.array([_memory(errors[:, 2:], held_out.sensitivity, covariance, block)]),
+        *_lasting_errors(errors[:, 2:], held_out.sensitivity, covariance, block),
+        np.array([np.sqrt(np.mean([part.mean(axis=0) ** 2 for part in np.array_split(errors[:, :2], FOLDS)]))]),
         np.array([np.mean(steps) / update_rate]),
     )
-    nominal_motion = motions(chain_table(nominal), windows.joints, windows.rim(chain_table(nominal)))[driven]
+    nominal_motion = windows.predicted(chain_table(nominal))[driven]
     stages = {"nominal": nominal_motion, "identified": held_out.physical, "identified + GP": held_out.corrected}
     record = {
         "seconds": len(windows) / update_rate,
@@ -78,18 +65,6 @@ def train(
         "validation": {name: validate(windows.motion[driven], motion) for name, motion in stages.items()},
     }
     return Model(nominal, identified, update_rate, calibration, gps, record)
-
-
-def validate(true: Array, predicted: Array) -> dict[str, Any]:
-    """The paper's measures: the correlation of each part of the pose's velocity, and the gyro error in rad/s."""
-    twists = [np.column_stack([motion[:, :2], motion[:, 2:].mean(axis=1)]) for motion in (true, predicted)]
-    gyro_error = np.abs(true - predicted)[:, 2:]
-    return {
-        "velocity_correlation": [float(np.corrcoef(a, b)[0, 1]) for a, b in zip(*(t.T for t in twists), strict=True)],
-        "velocity_rmse": float(np.sqrt(((true - predicted)[:, :2] ** 2).sum(axis=1).mean())),
-        "gyro_rmse": float(np.sqrt((gyro_error**2).mean())),
-        "gyro_p99": float(np.quantile(gyro_error, 0.99)),
-    }
 
 
 class _Residuals(NamedTuple):
@@ -142,8 +117,8 @@ def _blocks(values: Array, length: int) -> list[Array]:
     return np.array_split(values, max(1, len(values) // length))
 
 
-def _memory(errors: Array, sensitivity: Array, covariance: Array, block: int) -> float:
-    """By how much R must grow because the errors are not white.
+def _lasting_errors(errors: Array, sensitivity: Array, covariance: Array, block: int) -> tuple[Array, Array]:
+    """By how much R must grow because the errors are not white, and the error in shape that they leave.
 
     Each block's errors are read as an error of the joints and the gyro biases. Were they white, the squared size of
     that, in its own standard deviations, would average one for each of those states.
@@ -151,12 +126,16 @@ def _memory(errors: Array, sensitivity: Array, covariance: Array, block: int) ->
     whiten = np.linalg.inv(np.linalg.cholesky(covariance))
     per_bias = np.broadcast_to(np.eye(len(covariance)), (len(errors), *covariance.shape))
     jacobians = whiten @ np.concatenate([sensitivity, per_bias], axis=2)
-    ratios = []
+    ratios, shapes = [], []
     for jacobian, error in zip(_blocks(jacobians, block), _blocks(errors @ whiten.T, block), strict=True):
         stacked = jacobian.reshape(-1, jacobian.shape[2])
         explained = stacked @ np.linalg.lstsq(stacked, error.ravel(), rcond=None)[0]
         ratios.append(explained @ explained / stacked.shape[1])
-    return max(1.0, float(np.mean(ratios)))
+        per_joint = stacked[:, : sensitivity.shape[2]]
+        shapes.append(np.linalg.lstsq(per_joint, error.ravel(), rcond=None)[0])
+    # Some blocks show little of the shape and say nothing of the model, hence the median.
+    shape_variance = np.median(np.square(shapes), axis=0) / MEDIAN_OF_SQUARE
+    return np.array([max(1.0, np.mean(ratios))]), np.diag(shape_variance)
 
 
 def _fit_published(windows: Windows, table: Array, method: str, inducing: int) -> list[GpFit]:

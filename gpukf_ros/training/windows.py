@@ -1,16 +1,21 @@
 """Recordings cut into the windows that the filters work on."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter, savgol_filter
 
-from gpukf_ros.estimation.chain import LAG, RADIUS, motions
+from gpukf_ros.estimation.chain import LAG, RADIUS, chain_table, motions
 from gpukf_ros.estimation.enhanced import window_acceleration
 from gpukf_ros.estimation.sensors import AT_REST
+from gpukf_ros.estimation.settings import ChainSettings
 from gpukf_ros.recording import Recording
+from gpukf_ros.training.gyros import CalibratedGyros, calibrate_gyros
 from proprio_ros.estimation.estimate import Array
+from proprio_ros.problems import InputError
 
+MIN_DRIVEN = 15.0  # s
 SMOOTHING = 0.15  # s: truth is differentiated by a cubic over this long
 
 
@@ -35,6 +40,10 @@ class Windows:
     def rim(self, chain: Array) -> Array:
         """Rim speeds in m/s, under this chain's wheel lag."""
         return np.column_stack([self._lagged(wheel, lag) for wheel, lag in enumerate(chain[LAG])])
+
+    def predicted(self, chain: Array) -> Array:
+        """The motion that this chain should make, given the true shape."""
+        return motions(chain, self.joints, self.rim(chain), self.acceleration)
 
     def gyro_propagated(self, chain: Array) -> tuple[Array, Array]:
         """The motion and acceleration that the `enhanced` method finds, sample by sample, with the true shape."""
@@ -67,6 +76,30 @@ class Windows:
             moment = (np.arange(width) + 0.5) @ windows * run.dt**2
             parts.append(window_acceleration(windows.sum(axis=1) * run.dt, moment, width * run.dt))
         return np.concatenate(parts)
+
+
+def prepare(runs: list[Recording], chain: ChainSettings, update_rate: float) -> tuple[CalibratedGyros, Windows]:
+    """Calibrate the gyros and cut the runs into windows. Refuses too little driving."""
+    driven = sum(np.count_nonzero(run.commands.any(axis=1)) * run.dt for run in runs)
+    if driven < MIN_DRIVEN:
+        raise InputError(f"the wheels are driven for {driven:.0f} s with truth, but fitting needs {MIN_DRIVEN:.0f} s")
+    gyros = calibrate_gyros(runs)
+    windows = Windows(gyros.runs, chain_table(chain), update_rate)
+    if np.count_nonzero(windows.driven) / update_rate < MIN_DRIVEN / 2:
+        raise InputError("the wheel commands are next to zero throughout: they must be in rad/s")
+    return gyros, windows
+
+
+def validate(true: Array, predicted: Array) -> dict[str, Any]:
+    """The paper's measures: the correlation of each part of the pose's velocity, and the gyro error in rad/s."""
+    twists = [np.column_stack([motion[:, :2], motion[:, 2:].mean(axis=1)]) for motion in (true, predicted)]
+    gyro_error = np.abs(true - predicted)[:, 2:]
+    return {
+        "velocity_correlation": [float(np.corrcoef(a, b)[0, 1]) for a, b in zip(*(t.T for t in twists), strict=True)],
+        "velocity_rmse": float(np.sqrt(((true - predicted)[:, :2] ** 2).sum(axis=1).mean())),
+        "gyro_rmse": float(np.sqrt((gyro_error**2).mean())),
+        "gyro_p99": float(np.quantile(gyro_error, 0.99)),
+    }
 
 
 def _true_velocities(run: Recording) -> tuple[Array, Array]:

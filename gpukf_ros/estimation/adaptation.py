@@ -1,0 +1,51 @@
+"""The few physical parameters that the `enhanced` filter keeps estimating as it runs."""
+
+import numpy as np
+
+from gpukf_ros.estimation.chain import DRAG, FRICTION, LAG, LENGTH, STIFFNESS
+from proprio_ros.estimation.estimate import Array
+
+MIN_LAG = 0.02  # s
+# Mean and spread of what a config leaves at zero. Dry friction is given as the speed at which drag equals it.
+UNKNOWN_LAG = 0.15, 0.15  # s
+UNKNOWN_FRICTION = 0.015, 0.008  # m/s
+LAG_STD, FRICTION_STD = 0.02, 0.1  # s and relative: how a known robot differs between days and floors
+DRAG_STD = 0.2  # relative, for a chain that was never fitted to its robot
+LEAST_SHARE = 0.2  # of its first value, that a parameter may shrink to
+
+
+def typical_friction(chain: Array, speed: float) -> Array:
+    """A table of dry friction that equals the wheels' drag at `speed`, and of springs about as weak as it."""
+    table = np.zeros_like(chain)
+    force = speed * chain[DRAG : DRAG + 2].mean()
+    table[FRICTION : FRICTION + 2] = force
+    table[FRICTION + 2] = table[FRICTION + 3, :-1] = table[STIFFNESS, :-1] = force * chain[LENGTH].mean() / 20
+    return table
+
+
+class Adaptation:
+    """A chain table as a linear function of `count` states, each with a standard normal prior."""
+
+    def __init__(self, chain: Array) -> None:
+        mean, lag, friction = chain.copy(), np.zeros_like(chain), np.zeros_like(chain)
+        directions = [lag, friction]
+        lag[LAG] = LAG_STD
+        if not chain[LAG].any():
+            mean[LAG], lag[LAG] = UNKNOWN_LAG
+        friction[FRICTION:STIFFNESS] = FRICTION_STD * chain[FRICTION:STIFFNESS]
+        if not friction.any():
+            mean += typical_friction(chain, UNKNOWN_FRICTION[0])
+            friction += typical_friction(chain, UNKNOWN_FRICTION[1])
+            for row in range(DRAG, DRAG + 3):
+                for link in range(chain.shape[1]):
+                    directions.append(np.zeros_like(chain))
+                    directions[-1][row, link] = DRAG_STD * mean[row, link]
+        self.count = len(directions)
+        self._shape, self._mean, self._directions = chain.shape, mean.ravel(), np.reshape(directions, (self.count, -1))
+        floor = np.where(np.any(directions, axis=0), LEAST_SHARE * mean, mean)
+        floor[LAG] = MIN_LAG
+        self._floor = floor.ravel()
+
+    def tables(self, states: Array) -> Array:
+        """One chain table for each row of `states`."""
+        return np.maximum(states.dot(self._directions) + self._mean, self._floor).reshape(-1, *self._shape)

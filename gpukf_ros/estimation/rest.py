@@ -1,0 +1,79 @@
+"""The update while no wheel is driven: a gyro then reads its bias, and the slow creep that springs cause."""
+
+import math
+
+import numpy as np
+
+from gpukf_ros.estimation import ukf
+from gpukf_ros.estimation.belief import Belief
+from gpukf_ros.estimation.chain import motions
+from gpukf_ros.estimation.propagation import CREEP, Layout
+from gpukf_ros.estimation.sensors import Window
+
+GATE = 9.0  # for each gyro, in squared standard deviations; past it, someone is moving the robot
+SETTLED, LOCKED_OUT, RENEWED = 5, 15, 50  # windows
+LEAST_GYRO_STD = 1e-4  # rad/s, of a window's mean: a filtered or coarse gyro seems quieter than it is
+CREEP_STD = 0.7  # relative: creep is the model far below the speeds that it was fitted at
+UNMODELLED_CREEP, LEAST_CREEP_STD = 0.3, 3e-5  # relative, and rad/s: what one factor on the model cannot mend
+NEAR, KNOWN_SHAPE_STD = math.radians(3.0), math.radians(8.0)
+
+
+class RestUpdate:
+    """Learns the gyro biases of a robot that stands."""
+
+    def __init__(self, belief: Belief, layout: Layout) -> None:
+        self._belief, self._at = belief, layout
+        self._accepted, self._refused, self._last = 0, 0, np.zeros(belief.joint_count + 1)
+        self._shape = np.full(belief.joint_count, np.inf)
+        self._windows = 0  # of the present rest
+        self._guessed = False  # the biases were learned before the shape was known
+        belief.covariance[CREEP, CREEP] = CREEP_STD**2
+
+    def correct(self, window: Window) -> None:
+        """Use a window in which the commands were zero."""
+        belief, at = self._belief, self._at
+        variance = window.gyro_variance + LEAST_GYRO_STD**2
+        steady = not np.any((window.gyros - self._last) ** 2 > 2 * GATE * variance)
+        self._last = window.gyros
+        if steady and self._refused >= (LOCKED_OUT if self._accepted >= SETTLED else 1):
+            # No hand turns a link so evenly: the bias is not where the filter had it.
+            error = np.nan_to_num(window.gyros - belief.state[at.bias])
+            belief.covariance[at.bias, at.bias] += np.diag(error**2)
+            belief.widen((self._refused + 2) * window.duration * np.abs(error).max(), 0.0)
+
+        self._linearise_creep()
+        points = ukf.sigma_points(belief.state, belief.covariance)
+        creep = (1.0 + points[:, CREEP, None]) * self._creep + (points[:, at.joints] - self._shape).dot(self._slope)
+        predicted, gate = points[:, at.bias] + creep, GATE * len(variance)
+        innovation = (belief.state, belief.covariance, points, predicted, window.gyros)
+        lasting = UNMODELLED_CREEP**2 * (self._creep @ self._creep) / len(variance) + LEAST_CREEP_STD**2
+        if ukf.update(*innovation, np.diag(variance + lasting), ukf.DRY_RUN)[0] < gate:
+            # The creep's error lasts through the rest, so k windows together are worth 1 / (lasting + variance / k).
+            k = self._windows % RENEWED + 1
+            ukf.update(*innovation, np.diag((variance + k * lasting) * (variance + (k - 1) * lasting) / variance))
+            self._windows, self._accepted, self._refused = self._windows + 1, self._accepted + 1, 0
+            self._guessed = not self._knows_shape()
+        else:
+            self._refused = self._refused + 1 if steady else 0
+
+    def note_motion(self) -> None:
+        """End the rest. Once the shape is found, allow for the creep that the first rest had in it."""
+        self._windows = 0
+        belief, at = self._belief, self._at
+        if self._guessed and self._knows_shape():
+            self._guessed, start = False, belief.state[at.start]
+            creep = motions(belief.chain, start[None], np.zeros((1, len(start) + 1)))[0, 2:]
+            belief.state[at.bias] += self._creep + (start - self._shape).dot(self._slope) - creep
+            belief.covariance[at.bias, at.bias] += CREEP_STD**2 * (creep @ creep) * np.eye(len(creep)) / 2
+
+    def _knows_shape(self) -> bool:
+        return bool(self._belief.covariance.diagonal()[self._at.joints].max() < KNOWN_SHAPE_STD**2)
+
+    def _linearise_creep(self) -> None:
+        """Keep one slope through a rest. A slope that changed would seem to tell creep from bias, and so the shape."""
+        belief = self._belief
+        shape = (belief.state + belief.offset)[self._at.joints]
+        if np.abs(shape - self._shape).max() > NEAR:
+            shapes = np.vstack([shape, shape + NEAR * np.eye(len(shape))])
+            creep = motions(belief.chain, shapes, np.zeros((1, len(shape) + 1)))[:, 2:]
+            self._shape, self._creep, self._slope = shape, creep[0], (creep[1:] - creep[0]) / NEAR

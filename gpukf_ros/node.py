@@ -1,0 +1,11 @@
+"""`gpukf_node`"""
+
+from proprio_ros.live.main import run_node
+
+
+def main() -> int:
+    return run_node("gpukf_ros.robot")
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

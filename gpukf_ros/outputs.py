@@ -1,0 +1,92 @@
+"""What the chain estimator publishes."""
+
+import math
+from functools import lru_cache
+
+from gpukf_ros.estimation.belief import extras
+from gpukf_ros.inputs import ChainInputs
+from gpukf_ros.settings import ChainRobotSettings
+from proprio_ros.estimation.estimate import POSE_COVARIANCE, POSITION, Array, Estimate
+from proprio_ros.messages.cdr import Template
+from proprio_ros.messages.encoders import JointStateEncoder, TransformsEncoder
+from proprio_ros.messages.types import JOINT_STATE, TF
+from proprio_ros.outputs import TF_TOPIC, Output, odometry_output
+
+FLOAT = "std_msgs/msg/Float64"
+
+
+def joint_names(links: int) -> list[str]:
+    return [f"joint{joint}" for joint in range(1, links)]
+
+
+def link_names(links: int) -> list[str]:
+    return [f"link{link}" for link in range(1, links + 1)]
+
+
+def make_outputs(settings: ChainRobotSettings, inputs: ChainInputs, prefix: str) -> list[Output]:
+    outputs = [odometry_output(settings, prefix), _joint_states(settings), _observability(settings)]
+    if settings.publish_tf:
+        outputs.append(_transforms(settings, prefix))
+    if settings.publish_tf and settings.pose_fix_topic:
+        outputs.append(_map_transform(settings, inputs, prefix))
+    return outputs
+
+
+def _joint_states(settings: ChainRobotSettings) -> Output:
+    encoder, at = JointStateEncoder(joint_names(settings.links), "position", "velocity"), extras(settings.links)
+    angles, rates = at["joints"], at["joint_rates"]
+
+    def encode(stamp: int, estimate: Estimate) -> bytes:
+        return encoder(stamp, estimate.data[angles], estimate.data[rates])
+
+    return Output(settings.joint_topic, JOINT_STATE, encode, on_demand=True)
+
+
+def _observability(settings: ChainRobotSettings) -> Output:
+    template = Template(FLOAT, {})
+    value = template.doubles("data", 1)
+
+    def encode(stamp: int, estimate: Estimate) -> bytes:
+        value[:] = estimate["observability"]
+        return template.stamped(stamp)
+
+    return Output(settings.observability_topic, FLOAT, encode, on_demand=True)
+
+
+def _fill(view: Array, x: float, y: float, yaw: float) -> None:
+    view[0], view[1], view[5], view[6] = x, y, math.sin(yaw / 2), math.cos(yaw / 2)
+
+
+def _transforms(settings: ChainRobotSettings, prefix: str) -> Output:
+    base = prefix + settings.base_frame
+    links = link_names({"all": settings.links, "first": 1, "none": 0}[settings.link_tf])
+    encoder = TransformsEncoder([(prefix + settings.odom_frame, base), *((base, prefix + link) for link in links)])
+    base_view, *link_views = encoder.poses
+    at = extras(settings.links)["link_poses"]
+
+    def encode(stamp: int, estimate: Estimate) -> bytes:
+        base_view[:] = estimate.data[POSITION:POSE_COVARIANCE]
+        numbers = iter(estimate.data[at].tolist())
+        for view, x, y, yaw in zip(link_views, numbers, numbers, numbers, strict=False):
+            _fill(view, x, y, yaw)
+        return encoder.stamped(stamp)
+
+    return Output(TF_TOPIC, TF, encode, encoder.edges)
+
+
+def _map_transform(settings: ChainRobotSettings, inputs: ChainInputs, prefix: str) -> Output:
+    """Silent until a fix has placed the map, so that it leaves `map → odom` to any other node that sends it."""
+    odom = prefix + settings.odom_frame
+
+    @lru_cache(1)
+    def encoder_for(frame: str) -> TransformsEncoder:
+        return TransformsEncoder([(settings.map_frame or (frame if frame not in ("", odom) else "map"), odom)])
+
+    def encode(stamp: int, estimate: Estimate) -> bytes | None:
+        if inputs.fix_frame is None or not any(pose := estimate["map_to_odom"].tolist()):
+            return None
+        encoder = encoder_for(inputs.fix_frame)
+        _fill(encoder.poses[0], *pose)
+        return encoder.stamped(stamp)
+
+    return Output(TF_TOPIC, TF, encode)
