@@ -145,6 +145,15 @@ def quaternion(m: Matrix) -> tuple[float, float, float, float]:
 
 
 @routine
+def heading_frame(rotation: Matrix) -> Matrix:
+    """The rotation from the heading frame to the world."""
+    x, y = rotation[0][0], rotation[1][0]
+    length = math.sqrt(x * x + y * y)
+    cos, sin = (x / length, y / length) if length > 1e-9 else (1.0, 0.0)
+    return (cos, -sin, 0.0), (sin, cos, 0.0), (0.0, 0.0, 1.0)
+
+
+@routine
 def follow(dt: float, time_constant: float) -> float:
     """The share of the way that a first-order lag covers in dt."""
     return dt / (dt + time_constant)

@@ -14,9 +14,10 @@ FORCE_SENSOR = layout(
     seen=(),
     load=(),  # 0 in the air, 1 under the usual load
     pressed=(),
-    idle_travel=(),  # m that the foot has swung since `pressed` last changed
+    idle_time=(),  # s that the foot has swung for since `pressed` last changed
 )
-DEAD_TRAVEL = 0.4  # m; several steps of a walk
+DEAD_TIME = 0.8  # s; several swings
+HYSTERESIS = 0.8  # contact ends at this share of the load at which it begins
 SWING_SPEED = 0.4  # m/s over the ground, above which a foot is taken to be in the air
 
 
@@ -28,8 +29,8 @@ def is_calibrated(sensor: Record) -> bool:
 
 
 @routine
-def read_force(sensor: Record, force: float, dt: float, foot_speed: float, on: float, off: float) -> None:
-    """Take a new reading. Contact begins above the load `on`, and ends below `off`."""
+def read_force(sensor: Record, force: float, dt: float, foot_speed: float, threshold: float) -> None:
+    """Take a new reading. Contact begins at the load `threshold`."""
     if not sensor.seen:
         sensor.force = sensor.floor = sensor.level = force
         sensor.seen = 1.0
@@ -47,12 +48,12 @@ def read_force(sensor: Record, force: float, dt: float, foot_speed: float, on: f
         sensor.level += follow(dt, 0.02 if force > sensor.level else 1.0) * (force - sensor.level)
     elif sensor.pressed:
         sensor.level += follow(dt, 1.0) * (force - sensor.level)
-    elif sensor.idle_travel > DEAD_TRAVEL:  # the gain may have fallen
+    elif sensor.idle_time > DEAD_TIME:  # the gain may have fallen
         sensor.level += follow(dt, 2.0) * (force - sensor.level)
 
     calibrated = is_calibrated(sensor)
     sensor.load = min(max((force - sensor.floor) / (sensor.level - sensor.floor), 0.0), 2.5) if calibrated else 0.0
-    pressed = 1.0 if sensor.load > (off if sensor.pressed else on) else 0.0
+    pressed = 1.0 if sensor.load > threshold * (HYSTERESIS if sensor.pressed else 1.0) else 0.0
     if pressed != sensor.pressed:
-        sensor.idle_travel = 0.0
+        sensor.idle_time = 0.0
     sensor.pressed = pressed

@@ -2,61 +2,76 @@
 
 import math
 import struct
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
 
+from attennkf_ros.estimation import health
 from attennkf_ros.estimation import step as kernel
 from attennkf_ros.estimation.algebra import rotation_matrix
+from attennkf_ros.estimation.compensator import COMPENSATED_METHODS, Compensator, choose_model
+from attennkf_ros.estimation.learned_contact import LearnedContact
 from attennkf_ros.estimation.legs import ROBOTS, Geometry
 from attennkf_ros.estimation.settings import EstimatorSettings
 from attennkf_ros.estimation.start import move_origin, start_filter, yaw_of
 from attennkf_ros.estimation.state import EXTRAS, SAMPLE, STATE, TUNING
 from proprio_ros.estimation.estimate import Estimate, Values
-from proprio_ros.problems import InputError, Notice
+from proprio_ros.problems import InputError, Level, Notice
 
 _NO_JOINTS, _NO_FORCES = (math.nan,) * 12, (math.nan,) * 4
 _write_sample = struct.Struct(f"{SAMPLE.itemsize // 8}d").pack_into
-X = [0.005, 4.0, 1.0, 3.0, 0.8, 1.0, 1.0, 0.3, 0.5, 0.5, 0.1, 0.3, 1.0, 1e-4, 0.05] + [0.0] * 17
 
 
 class Sample(NamedTuple):
     """One IMU reading, and what is new of the other streams: None where nothing is.
 
-    Legs are in the order FR, FL, RR, RL, and joints hip, thigh, calf.
+    Legs are in the order FR, FL, RR, RL, and joints hip, thigh, calf. Joint velocities are not needed: the change
+    between two readings is exactly what the filter asks of them.
     """
 
     time: float  # s
     gyro: Values  # rad/s, in the IMU's frame
     accel: Values  # m/s², in the IMU's frame, +g at rest
     joint_positions: Values | None = None  # rad
-    joint_velocities: Values | None = None  # rad/s
     foot_force: Values | None = None  # any unit that rises with load, or 0/1
 
 
 class Estimator:
-    """Estimates the state of base_link from an IMU, joint angles and, where there are any, foot forces."""
+    """Estimates the state of base_link from an IMU, joint angles and, where there are any, foot forces.
+
+    Everything is compiled and loaded here, so that no step has to.
+    """
 
     def __init__(self, settings: EstimatorSettings | None = None, geometry: Geometry | None = None) -> None:
         self.settings = settings = settings or EstimatorSettings()
         self.geometry = geometry = geometry or ROBOTS[settings.robot]
+        model = choose_model(settings, geometry.name)
         self._memory = np.zeros(1, STATE)
         self.state = s = self._memory[0]
-        self._sample = memoryview(self._memory["sample"].view(np.float64))
-        self._estimate = s.estimate
         for name in TUNING.names or ():
-            s.tuning[name] = getattr(settings, name, X)
+            s.tuning[name] = getattr(settings, name)
+        s.tuning.correct_height = settings.correct_height and settings.method != "inekf"
+        s.method = (settings.method == "inekf", settings.method == "lc", model is not None)
         s.robot.legs, s.robot.foot_radius = geometry.records(), geometry.foot_radius
-        s.robot.textbook, s.robot.ignore_force = settings.method == "inekf", settings.method == "lc"
-        self.mount_imu(geometry.imu_position, geometry.imu_orientation)
+        self._compensator = Compensator(model, s) if model else None
+        self._on_period: Callable[[], None] = self._compensator.step if self._compensator else lambda: None
+        self._learned_contact = LearnedContact(geometry)
+
+        # Views into the state, taken once: looking up a field costs as much as half a step.
+        self._sample = self._memory["sample"].view(np.float64).data
+        self._estimate, self._motion = s.estimate, s.motion
+        self._mean_gyro, self._mean_accel = s.signals.imu_means.reshape(2, 3)
+        self._foot_centres, self._contact_probabilities = s.feet["centre"], s.feet["learned_contact"]
+        # Calling the compiled function itself spares Numba's search for it by the argument's type.
+        self._step = cast(Any, kernel.step).compile((numba.typeof(self._memory),))
         self.reset()
-        # Calling the compiled function itself spares Numba's look-up of the argument's type on every step.
-        self._step = kernel.step.compile((numba.typeof(self._memory),))
+        self.mount_imu(geometry.imu_position, geometry.imu_orientation)
 
     def step(self, sample: Sample) -> Estimate | None:
         """Advance to the sample's time. Returns None while starting, and for a sample that cannot be used."""
-        time, gyro, accel, joints, _, forces = sample
+        time, gyro, accel, joints, forces = sample
         _write_sample(
             self._sample,
             0,
@@ -67,42 +82,89 @@ class Estimator:
             *(_NO_FORCES if forces is None else forces),
         )
         event = self._step(self._memory)
-        if event > kernel.PERIOD_ENDED:
-            if event == kernel.READY_TO_START:
-                start_filter(self.state)
-            elif event == kernel.DIVERGED:
-                self.reset()
+        if event and not self._handle(event):
             return None
-        return Estimate(self._estimate.copy(), EXTRAS)
+        self._last = estimate = Estimate(self._estimate.copy(), EXTRAS)
+        return estimate
+
+    def _handle(self, event: int) -> bool:
+        """Do what the kernel has left to Python. Returns whether there is an estimate."""
+        if event == kernel.CONTACT_DUE:
+            joint_time = self._motion["time"] - self._motion["joint_age"]
+            if joint_time > self._last_joint_time:
+                elapsed = min(joint_time - self._last_joint_time, 1.0)
+                contact = self._learned_contact.step(self._mean_gyro, self._mean_accel, self._foot_centres, elapsed)
+                self._contact_probabilities[:] = contact
+            self._last_joint_time = joint_time
+        elif event == kernel.READY_TO_START:
+            start_filter(self.state)
+        elif event == kernel.DIVERGED:
+            time = self._motion["time"]
+            self._restart()
+            self._diverged_at = time
+        if event > kernel.CONTACT_DUE:
+            return False
+        self._on_period()
+        return True
 
     def reset(self) -> None:
         """Forget everything and start again at the origin."""
-        for part in ("filter", "feet", "motion", "signals", "compensation", "estimate"):
+        for part in ("filter", "feet", "motion", "ground", "signals", "compensation", "estimate"):
             self._memory[part] = 0
-        self.state.feet["learned_contact"] = math.nan
-        self.state.motion.joint_age = self.state.motion.force_age = self.state.motion.gap_age = math.inf
+        for age in ("gap_age", "joint_age", "force_age", "swing_age"):
+            self._motion[age] = math.inf
+        self._contact_probabilities[:] = math.nan
+        self._last: Estimate | None = None
+        self._last_joint_time = self._diverged_at = -math.inf
+        self._learned_contact.reset()
+        if self._compensator:
+            self._compensator.reset()
+
+    def _restart(self) -> None:
+        """Start again from gravity, where the track has got to."""
+        last, offset, heading = self._last, self.state.compensation.offset.copy(), self._motion["heading"]
+        self.reset()
+        if last:
+            offset, heading = last.position, yaw_of(rotation_matrix(last.orientation))
+        move_origin(self.state, offset, heading)
 
     def set_pose(self, position: Values, orientation: Values) -> None:
         """Carry on from this position and heading of base_link. Roll and pitch stay those that gravity gives."""
         move_origin(self.state, position, yaw_of(_checked_rotation(position, orientation, "pose")))
+        self._last = None
 
     def mount_imu(self, position: Values, orientation: Values) -> None:
         """Say where the IMU is in base_link (quaternion x, y, z, w). At any time: the track stays continuous."""
-        s, rotation = self.state, _checked_rotation(position, orientation, "IMU mounting").ravel()
-        if np.allclose(position, s.robot.imu_position) and np.allclose(rotation, s.robot.imu_rotation):
-            return
-        s.robot.imu_position, s.robot.imu_rotation = position, rotation
-        last = Estimate(self._estimate.copy(), EXTRAS)
-        self.reset()
-        if last.orientation.any():
-            self.set_pose(last.position, last.orientation)
+        robot, rotation = self.state.robot, _checked_rotation(position, orientation, "IMU's mounting").ravel()
+        if not (np.allclose(position, robot.imu_position) and np.allclose(rotation, robot.imu_rotation)):
+            robot.imu_position, robot.imu_rotation = position, rotation
+            self._restart()
+
+    def record_inputs(self) -> list[tuple[float, bool, np.ndarray]]:
+        """For training, in place of a compensator: a list that gains (time, active, inputs) with each period."""
+        s, periods = self.state, []
+        motion, compensation, means = s.motion, s.compensation, s.signals.means
+        s.method.gathers_inputs = True
+        self._on_period = lambda: periods.append((motion["time"], compensation["active"] > 0, means.copy()))
+        return periods
 
     def notices(self) -> list[Notice]:
         """What a user should know about the estimator's present state."""
-        return []
+        s, method = self.state, self.settings.method
+        notices = [health.filter_notice(s), health.contact_notice(s)]
+        if 0 <= s.motion.time - self._diverged_at < health.RECENT:
+            notices[0] = Notice("filter", Level.ERROR, "diverged, and started again from its last pose")
+        if self._compensator:
+            notices.append(health.compensator_notice(s))
+        elif method in COMPENSATED_METHODS:
+            message = f"no {method} model is shipped for the robot '{self.geometry.name}', so the filter runs alone"
+            notices.append(Notice("compensator", Level.WARN, f"{message}; `attennkf train --bag` makes one"))
+        elif self.settings.model:
+            notices.append(Notice("compensator", Level.WARN, f"the method {method} does not use the model that is set"))
+        return notices
 
 
 def _checked_rotation(position: Values, orientation: Values, what: str) -> np.ndarray:
     if not (np.abs(position).max() < 1e9 and 1e-6 < np.linalg.norm(orientation) < 1e6):
-        raise InputError(f"The {what} needs a finite position and a quaternion that is not zero.")
+        raise InputError(f"the {what} needs a finite position and a quaternion that is not zero")
     return rotation_matrix(orientation)

@@ -1,4 +1,4 @@
-"""What a joint sample tells the filter: which feet stand, how they roll, sink and slip, and where they are."""
+"""What the legs tell the filter: which feet stand, how they roll, sink and slip, and where they are."""
 
 import math
 
@@ -8,6 +8,7 @@ from attennkf_ros.estimation.algebra import (
     ZERO,
     Matrix,
     Record,
+    Vector,
     add,
     add_scaled,
     apply,
@@ -22,68 +23,79 @@ from attennkf_ros.estimation.algebra import (
     store_matrix,
     subtract,
 )
-from attennkf_ros.estimation.contact import DEAD_TRAVEL, SWING_SPEED, is_calibrated, read_force
-from attennkf_ros.estimation.inekf import FEET, FIRST_FOOT, VELOCITY
+from attennkf_ros.estimation.contact import DEAD_TIME, SWING_SPEED, is_calibrated, read_force
+from attennkf_ros.estimation.ground import SHORTEST_STANCE, add_foothold, follow_stance
+from attennkf_ros.estimation.inekf import FEET, FIRST_FOOT, VELOCITY, P, V
+from attennkf_ros.estimation.inertial import is_resting
 from attennkf_ros.estimation.legs import leg_kinematics
 from attennkf_ros.estimation.slip import track_foot
 
 STREAM_TIMEOUT = 0.15  # s after which a stream counts as silent
-REST_TIME = 0.3  # s of stillness after which the robot counts as resting
-REST_ANGLE = 0.004  # rad that a joint may wander at rest
+FLIGHT_TIME = 0.5  # s; with no foot down for longer, the robot is lying, carried or blind
+REST_ANGLE = 0.004  # rad that a leg's joints may wander at rest
 REST_NOISE = 1e-4  # m/√s: the contact noise at rest, low enough for the feet to hold the heading
-WALKING_AGITATION = 0.5  # m/s²; legs that swing while the body is calmer than this are not carrying it
+WALKING_AGITATION = 0.3  # m/s²; legs that swing while the body is calmer than this are not carrying it
 GROUND_BAND = 0.025  # m above the lowest foot in which a foot may be standing
+UPRIGHT = 0.5  # cosine of the tilt beyond which the robot has fallen
+SINK_FACTOR = 1.75  # vertical over level contact noise
+LINGER_TIME = 0.07  # s
+REJECTED = 0.2  # trust below which a foot counts as rejected
 
 
 @routine
 def sense_forces(s: Record) -> None:
-    on = s.tuning.contact_threshold
+    dt = min(s.motion.force_age, STREAM_TIMEOUT)
     for leg in range(4):
         foot = s.feet[leg]
-        dt = min(s.motion.force_age, STREAM_TIMEOUT)
-        read_force(foot.sensor, s.sample.foot_force[leg], dt, foot.slip.speed, on, s.tuning.x[4] * on)
+        read_force(foot.sensor, s.sample.foot_force[leg], dt, foot.slip.speed, s.tuning.contact_threshold)
+        if foot.sensor.pressed or not is_calibrated(foot.sensor):
+            s.motion.pressure_age = 0.0
     s.motion.force_age = 0.0
 
 
 @routine
+def _let_foot_move(s: Record, leg: int, roll: Vector, dt: float) -> None:
+    """The process model of an anchored foot: it rolls, and wanders as far as it is unloaded or seems to slip."""
+    f, foot, noise, sink = s.filter, s.feet[leg], s.tuning.contact_noise, 1.0
+    if is_resting(s):
+        noise = REST_NOISE
+    elif not s.method.textbook:
+        store(f.columns[FIRST_FOOT + leg], add(load(f.columns[FIRST_FOOT + leg]), roll))
+        noise, sink = noise / (foot.slip.trust * min(0.4 + 0.7 * foot.load, 1.0)), SINK_FACTOR
+    variance = noise * noise * dt
+    inekf.add_variance(f, FEET + 3 * leg, (variance, variance, variance * sink * sink))
+
+
+@routine
 def move_feet(s: Record) -> None:
-    """Run the kinematics, and let each anchored foot roll and, as far as it seems to slip, wander."""
-    f, motion, tuning = s.filter, s.motion, s.tuning
+    """Run the kinematics on a new joint sample, and see how each foot has moved over the ground since the last."""
+    f, motion = s.filter, s.motion
     rotation, dt = load_matrix(f.rotation), motion.joint_age
     doubt = f.covariance[VELOCITY, VELOCITY] + f.covariance[VELOCITY + 1, VELOCITY + 1]
     for leg in range(4):
         foot, angles = s.feet[leg], load(s.sample.joint_positions[3 * leg :])
         centre, jacobian, axes = leg_kinematics(s.robot.legs[leg], angles)
-        reach = subtract(centre, load(s.robot.imu_position))
-        world_reach = apply(rotation, reach)
+        reach = apply(rotation, subtract(centre, load(s.robot.imu_position)))
         if dt < STREAM_TIMEOUT:
             # The round foot is fixed to the calf, so its centre moves on as the calf turns.
             calf_turn = add(load(motion.turn), apply_transposed(axes, subtract(angles, load(foot.angles))))
             roll = scale(cross(apply(rotation, calf_turn), UP), s.robot.foot_radius)
-            swing = subtract(world_reach, load(foot.world_reach))
-            track_foot(foot.slip, subtract(add(load(motion.travel), swing), roll), dt, doubt, tuning)
-            if motion.agitation > WALKING_AGITATION and foot.slip.speed > SWING_SPEED:
-                foot.sensor.idle_travel += foot.slip.speed * dt
+            displacement = add(load(motion.travel), subtract(reach, load(foot.reach)))
+            track_foot(foot.slip, subtract(displacement, roll), dt, doubt, s.tuning)
+            if foot.slip.speed > 0.5 * SWING_SPEED:
+                motion.swing_age = 0.0
+                foot.sensor.idle_time += dt if motion.agitation > WALKING_AGITATION else 0.0
             if f.anchored[leg]:
-                noise = foot.slip.noise
-                if s.robot.textbook:
-                    noise = tuning.contact_noise
-                else:
-                    store(f.columns[FIRST_FOOT + leg], add(load(f.columns[FIRST_FOOT + leg]), roll))
-                    noise = (
-                        REST_NOISE
-                        if motion.still_time > REST_TIME
-                        else noise / min(max(foot.load, 0.1), 1.0) ** tuning.x[5]
-                    )
-                variance = noise * noise * dt
-                inekf.add_variance(f, FEET + 3 * leg, (variance, variance, variance * tuning.x[6] ** 2))
+                _let_foot_move(s, leg, roll, dt)
+        elif f.anchored[leg]:
+            inekf.release(f, leg)
         wander = subtract(angles, load(foot.rest_angles))
         if dot(wander, wander) > REST_ANGLE**2:
             store(foot.rest_angles, angles)
-            motion.still_time = 0.0
+            motion.movement_age = 0.0
         store(foot.angles, angles)
+        store(foot.centre, centre)
         store(foot.reach, reach)
-        store(foot.world_reach, world_reach)
         store_matrix(foot.jacobian, jacobian)
     store(motion.turn, ZERO)
     store(motion.travel, ZERO)
@@ -91,30 +103,47 @@ def move_feet(s: Record) -> None:
 
 
 @routine
-def choose_contacts(s: Record) -> None:
-    """Take each foot's contact from its force sensor, failing that from the network, failing that from its height."""
-    lowest = math.inf
+def choose_contacts(s: Record, dt: float) -> bool:
+    """Take each foot's contact from its force sensor, failing that from the network, failing that from its height.
+
+    Returns whether any foot needs the network.
+    """
+    motion, lowest, needs_network = s.motion, math.inf, False
     for leg in range(4):
-        lowest = min(lowest, s.feet[leg].world_reach[2])
-    silent = s.robot.ignore_force > 0 or s.motion.force_age > STREAM_TIMEOUT
-    upright = s.filter.rotation[8] > 0.5
+        lowest = min(lowest, s.feet[leg].reach[2])
+    silent = s.method.ignores_force > 0 or motion.force_age > STREAM_TIMEOUT
+    walks_unfelt = motion.pressure_age > 0.25 and motion.swing_age < 0.25 and motion.agitation > 3 * WALKING_AGITATION
+    sighted = motion.joint_age <= STREAM_TIMEOUT
     for leg in range(4):
         foot = s.feet[leg]
-        sensor, load_before = foot.sensor, foot.load
-        foot.unsensed = 1.0 if silent or sensor.idle_travel > DEAD_TRAVEL else 0.0
-        if s.motion.joint_age > STREAM_TIMEOUT or not upright:
+        sensor, load_before, unsensed = (
+            foot.sensor,
+            foot.load,
+            silent or walks_unfelt or foot.sensor.idle_time > DEAD_TIME,
+        )
+        sensed = not unsensed and is_calibrated(sensor)
+        foot.unsensed, foot.load = 1.0 if unsensed else 0.0, sensor.load if sensed else 1.0
+        if not sighted or s.filter.rotation[8] < UPRIGHT:
             contact = False
-        elif not foot.unsensed and is_calibrated(sensor):
-            contact, foot.load = sensor.pressed > 0, sensor.load
-        elif foot.unsensed and foot.learned_contact >= 0:
-            contact, foot.load = foot.learned_contact > 0.5, 1.0
+        elif sensed:
+            contact = sensor.pressed > 0
+        elif unsensed and foot.learned_contact >= 0:
+            contact = foot.learned_contact > 0.5
         else:
-            contact, foot.load = foot.world_reach[2] < lowest + GROUND_BAND and (silent or sensor.force != 0), 1.0
-        if contact and foot.contact and abs(foot.load - load_before) < 0.9:
+            contact = foot.reach[2] < lowest + GROUND_BAND and (unsensed or sensor.force != 0)
+        if not unsensed:
+            foot.learned_contact = math.nan
+        if contact and foot.contact and not s.method.textbook:
             s.filter.load_change[leg] += foot.load - load_before
-        if contact and not foot.contact:
-            foot.slip.disturbance = max(foot.slip.disturbance, s.tuning.x[7])
         foot.contact = 1.0 if contact else 0.0
+        foot.contact_age = 0.0 if contact else foot.contact_age + dt
+        # Sensors release early or late, so a foot that has not begun to move is kept a little longer.
+        lingers = (
+            foot.standing > 0 and foot.contact_age < LINGER_TIME and foot.slip.trust > 0.5 and not s.method.textbook
+        )
+        foot.standing = 1.0 if contact or (sighted and (lingers or is_resting(s))) else 0.0
+        needs_network = needs_network or unsensed
+    return needs_network
 
 
 @routine
@@ -130,23 +159,43 @@ def _kinematic_noise(s: Record, leg: int) -> Matrix:
 
 
 @routine
-def observe_feet(s: Record) -> None:
+def observe_feet(s: Record, dt: float) -> None:
     """Gather the correction from every foot that was down and still is."""
+    f, motion = s.filter, s.motion
+    contacts, standing, trust = 0.0, 0.0, 0.0
     for leg in range(4):
-        if s.filter.anchored[leg] and s.feet[leg].contact:
-            inekf.observe_foot(s.filter, leg, load(s.feet[leg].world_reach), _kinematic_noise(s, leg))
+        foot = s.feet[leg]
+        if motion.joint_age == 0 and f.anchored[leg] and foot.standing:
+            inekf.observe_foot(f, leg, load(foot.reach), _kinematic_noise(s, leg))
+        contacts, standing = contacts + foot.contact, standing + foot.standing
+        trust = max(trust, foot.standing * foot.slip.trust)
+    motion.support_age = 0.0 if contacts else motion.support_age + dt
+    if standing:
+        motion.trust_age = 0.0 if trust > REJECTED else motion.trust_age + dt
+    elif motion.support_age > FLIGHT_TIME:
+        # On its own the IMU would run away. A robot that lies or is carried goes nowhere fast.
+        variance = (0.003 if is_resting(s) else 0.3) ** 2 / dt
+        noise = (variance, 0.0, 0.0), (0.0, variance, 0.0), (0.0, 0.0, variance)
+        inekf.observe(f, VELOCITY, 0, 0.0, scale(load(f.columns[V]), -1.0), noise)
+        motion.trust_age = s.ground.count = 0.0
 
 
 @routine
-def update_anchors(s: Record) -> None:
-    """After the correction, anchor the feet that have touched down and release those that have lifted."""
+def update_anchors(s: Record, dt: float) -> None:
+    """After the correction, anchor the feet that have touched down, and release those that have lifted."""
     f = s.filter
     for leg in range(4):
-        foot = s.feet[leg]
-        reach = apply(load_matrix(f.rotation), load(foot.reach))
+        foot, foothold = s.feet[leg], s.feet[leg].foothold
         if s.motion.joint_age == 0:
-            store(foot.world_reach, reach)  # so that the correction is not mistaken for a movement of the foot
-            if foot.contact and not f.anchored[leg]:
+            reach = apply(load_matrix(f.rotation), subtract(load(foot.centre), load(s.robot.imu_position)))
+            store(foot.reach, reach)  # so that the correction is not mistaken for a movement of the foot
+            if foot.standing and not f.anchored[leg]:
                 inekf.anchor(f, leg, reach, _kinematic_noise(s, leg))
-        if f.anchored[leg] and not foot.contact:
+                foothold.duration = foothold.best_trust = 0.0
+            if foot.contact:
+                follow_stance(foothold, add(load(f.columns[P]), reach), foot.slip.trust * min(foot.load, 1.0))
+        foothold.duration += foot.contact * dt
+        if f.anchored[leg] and not foot.standing:
             inekf.release(f, leg)
+            if s.tuning.correct_height and foothold.duration > SHORTEST_STANCE and foothold.best_trust > REJECTED:
+                add_foothold(s.ground, foothold, load(f.columns[P]), s.motion.time)

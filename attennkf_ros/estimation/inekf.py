@@ -133,10 +133,9 @@ def propagate(f: Record, gyro: Vector, accel: Vector, dt: float) -> None:
 
 
 @routine
-def observe(f: Record, plus: int, minus: int, innovation: Vector, noise: Matrix) -> None:
-    """Gather the observation `innovation` = ξ[plus] − ξ[minus] + noise, or of ξ[plus] alone if `minus` is negative."""
+def observe(f: Record, plus: int, minus: int, weight: float, innovation: Vector, noise: Matrix) -> None:
+    """Gather the observation `innovation` = ξ[plus] − weight · ξ[minus] + noise, each of three values."""
     covariance, factor, error = f.covariance, f.factor, f.error
-    weight, minus = 1.0 if minus >= 0 else 0.0, max(minus, 0)
     for i in range(3):
         for j in range(SIZE):
             factor[i, j] = covariance[plus + i, j] - weight * covariance[minus + i, j]  # H P
@@ -166,7 +165,7 @@ def observe(f: Record, plus: int, minus: int, innovation: Vector, noise: Matrix)
 def observe_foot(f: Record, foot: int, reach: Vector, noise: Matrix) -> None:
     """Gather what kinematics say of an anchored foot: `reach` from the IMU to it, with `noise`, in the world's axes."""
     expected = subtract(load(f.columns[FIRST_FOOT + foot]), load(f.columns[P]))
-    observe(f, FEET + 3 * foot, POSITION + 0 * foot, subtract(reach, expected), noise)
+    observe(f, FEET + 3 * foot, POSITION, 1.0, subtract(reach, expected), noise)
 
 
 @routine

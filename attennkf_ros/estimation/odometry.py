@@ -1,9 +1,7 @@
 """From the filter's state to the published estimate. The compensator's correction enters here, and nowhere else."""
 
-import math
-
 from attennkf_ros.estimation.algebra import (
-    Matrix,
+    UP,
     Record,
     Vector,
     add,
@@ -12,29 +10,29 @@ from attennkf_ros.estimation.algebra import (
     apply_transposed,
     cross,
     exp,
+    follow,
+    heading_frame,
     load,
     load_matrix,
     multiply,
     quaternion,
     routine,
+    scale,
     store,
     subtract,
 )
+from attennkf_ros.estimation.feet import FLIGHT_TIME
 from attennkf_ros.estimation.inekf import GYRO_BIAS, POSITION, VELOCITY, P, V
+from attennkf_ros.estimation.signals import OUTPUTS, WINDOW
 from attennkf_ros.estimation.slip import slip_level
 from attennkf_ros.estimation.state import EXTRAS
 from proprio_ros.estimation import estimate as fields
 
-SLIP, CONTACT = EXTRAS["slip"].start, EXTRAS["contact"].start
-
-
-@routine
-def heading_frame(rotation: Matrix) -> Matrix:
-    """The rotation from the heading frame to the world."""
-    x, y = rotation[0][0], rotation[1][0]
-    length = math.sqrt(x * x + y * y)
-    cos, sin = (x / length, y / length) if length > 1e-9 else (1.0, 0.0)
-    return (cos, -sin, 0.0), (sin, cos, 0.0), (0.0, 0.0, 1.0)
+SLIP, CONTACT, WEIGHT, ATTENTION = (part.start for part in EXTRAS.values())
+TILT, VELOCITY_ERROR, DRIFT, VARIANCE, FAMILIARITY, PREDICTED_ATTENTION = (part.start for part in OUTPUTS.values())
+FADE_TIME = 0.1  # s over which the compensator comes and goes
+STEPPING_TIME = 0.5  # s after the last swing of a foot, beyond which the robot stands and nothing drifts
+ERROR_DURATION = 0.2  # s for which a velocity error lasts, and so adds up to an error in position
 
 
 @routine
@@ -58,37 +56,64 @@ def _write_pose_covariance(s: Record, position: Vector) -> None:
 
 
 @routine
+def _predicted(s: Record, first: int, weight: float) -> Vector:
+    values = s.compensation.prediction
+    return weight * values[first], weight * values[first + 1], weight * values[first + 2]
+
+
+@routine
+def _write_twist_covariance(s: Record, weight: float, dt: float) -> None:
+    """The filter's velocity error in base_link is Rᵀ ξ_v. The compensator predicts the variance that it leaves."""
+    covariance, out = s.filter.covariance, s.estimate[fields.TWIST_COVARIANCE :]
+    rotation, left = load_matrix(s.filter.rotation), _predicted(s, VARIANCE, weight)
+    x, y, z = covariance[VELOCITY], covariance[VELOCITY + 1], covariance[VELOCITY + 2]
+    turned = multiply((load(x[VELOCITY:]), load(y[VELOCITY:]), load(z[VELOCITY:])), rotation)
+    for j in range(3):
+        row = apply_transposed(turned, (rotation[0][j], rotation[1][j], rotation[2][j]))
+        store(out[6 * j :], scale(row, 1 - weight))
+        out[7 * j] += left[j]
+        out[7 * (3 + j)] = s.tuning.gyro_noise**2 / dt + covariance[GYRO_BIAS + j, GYRO_BIAS + j]
+        s.compensation.offset_variance[j] += (left[2] if j == 2 else 0.5 * (left[0] + left[1])) * ERROR_DURATION * dt
+
+
+@routine
+def _fade(s: Record, dt: float) -> float:
+    """The compensator's weight: 1 while the robot steps as it did in training, 0 at rest and in the air."""
+    compensation = s.compensation
+    active = s.motion.swing_age < STEPPING_TIME and s.motion.support_age < FLIGHT_TIME and s.motion.gap_age > 0.5
+    compensation.active = 1.0 if active else 0.0
+    target = compensation.active * compensation.prediction[FAMILIARITY]
+    weight = compensation.weight + follow(dt, FADE_TIME) * (target - compensation.weight)
+    compensation.weight = 0.0 if weight < 1e-6 else weight
+    return compensation.weight
+
+
+@routine
 def write_estimate(s: Record, dt: float) -> None:
-    f, compensation, out = s.filter, s.compensation, s.estimate
+    f, out = s.filter, s.estimate
     rotation, lever = load_matrix(f.rotation), load(s.robot.imu_position)
-    heading, weight = heading_frame(rotation), compensation.weight
     rate = subtract(load(s.motion.gyro), load(f.gyro_bias))
     position = subtract(load(f.columns[P]), apply(rotation, lever))
     velocity = subtract(apply_transposed(rotation, load(f.columns[V])), cross(rate, lever))
 
-    offset = add_scaled(load(compensation.offset), apply(heading, load(compensation.drift)), weight * dt)
-    store(compensation.offset, offset)
-    tilt, _ = exp(apply(heading, (weight * compensation.tilt[0], weight * compensation.tilt[1], 0.0)))
+    weight, offset = _fade(s, dt), load(s.compensation.offset)
+    if weight:  # attitude by the exponential, velocity and position by addition
+        heading, tilt = heading_frame(rotation), _predicted(s, TILT, weight)
+        rotation = multiply(exp(apply(heading, (tilt[0], tilt[1], 0.0)))[0], rotation)
+        velocity = add(velocity, _predicted(s, VELOCITY_ERROR, weight))
+        offset = add_scaled(offset, apply(heading, _predicted(s, DRIFT, weight)), dt)
+        store(s.compensation.offset, offset)
 
-    out[fields.TIME] = s.motion.time
-    store(out[fields.POSITION :], add(position, offset))
-    i = fields.ORIENTATION
-    out[i], out[i + 1], out[i + 2], out[i + 3] = quaternion(multiply(tilt, rotation))
-    store(out[fields.LINEAR_VELOCITY :], add_scaled(velocity, load(compensation.velocity), weight))
+    out[fields.TIME], i = s.motion.time, fields.ORIENTATION
+    store(out[fields.POSITION :], add_scaled(add(position, offset), UP, s.ground.correction))
+    out[i], out[i + 1], out[i + 2], out[i + 3] = quaternion(rotation)
+    store(out[fields.LINEAR_VELOCITY :], velocity)
     store(out[fields.ANGULAR_VELOCITY :], rate)
+    _write_twist_covariance(s, weight, dt)
     _write_pose_covariance(s, position)
-
-    covariance, twist = f.covariance, out[fields.TWIST_COVARIANCE :]
-    x, y, z = covariance[VELOCITY], covariance[VELOCITY + 1], covariance[VELOCITY + 2]
-    turned = multiply((load(x[VELOCITY:]), load(y[VELOCITY:]), load(z[VELOCITY:])), rotation)
-    for j in range(3):  # the body's velocity error is Rᵀ ξ_v
-        a, b, c = apply_transposed(turned, (rotation[0][j], rotation[1][j], rotation[2][j]))
-        store(twist[6 * j :], ((1 - weight) * a, (1 - weight) * b, (1 - weight) * c))
-        twist[7 * j] += weight * compensation.variance[j]
-        twist[7 * (3 + j)] = s.tuning.gyro_noise**2 / max(dt, 1e-3) + covariance[GYRO_BIAS + j, GYRO_BIAS + j]
-        compensation.offset_variance[j] += weight * compensation.variance[j] * 0.2 * dt
-
     for leg in range(4):
         foot = s.feet[leg]
-        out[CONTACT + leg] = foot.contact
-        out[SLIP + leg] = slip_level(foot.contact, foot.slip.speed) if foot.contact else 0.0
+        out[CONTACT + leg], out[SLIP + leg] = foot.contact, slip_level(foot.slip.speed) if foot.contact else 0.0
+    out[WEIGHT] = weight
+    for i in range(WINDOW):
+        out[ATTENTION + i] = s.compensation.prediction[PREDICTED_ATTENTION + i]

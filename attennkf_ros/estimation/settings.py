@@ -19,16 +19,20 @@ class EstimatorSettings(Settings):
     model: str = setting("", "A compensator file from `attennkf train`. Empty takes the one shipped for the robot.")
     robot: Literal["go1", "go2"] = setting("go1", "Whose legs and IMU mounting to use.")
     gyro_noise: float = setting(0.001, "Noise density of the gyro.", "rad/s/√Hz", ge=1e-6, le=1)
-    accel_noise: float = setting(0.05, "Noise density of the accelerometer.", "m/s²/√Hz", ge=1e-5, le=10)
+    accel_noise: float = setting(0.07, "Noise density of the accelerometer.", "m/s²/√Hz", ge=1e-5, le=10)
     gyro_bias_noise: float = setting(1e-5, "Random walk of the gyro's bias.", "rad/s/√s", ge=0, le=0.1)
     accel_bias_noise: float = setting(1e-3, "Random walk of the accelerometer's bias.", "m/s²/√s", ge=0, le=1)
     joint_noise: float = setting(0.002, "Noise of a joint angle.", "rad", ge=0, le=0.5)
-    kinematic_noise: float = setting(0.002, "Noise of a foot's position from play and flex.", "m", ge=1e-5, le=0.5)
-    contact_noise: float = setting(0.003, "Random walk of a foot that stands firmly.", "m/√s", ge=1e-5, le=1)
+    kinematic_noise: float = setting(0.001, "Noise of a foot's position from play and flex.", "m", ge=1e-5, le=0.5)
+    contact_noise: float = setting(0.015, "Random walk of a foot that stands firmly.", "m/√s", ge=1e-5, le=1)
     slip_noise: float = setting(1.0, "The most that slip raises `contact_noise` to.", "m/√s", ge=1e-5, le=10)
-    slip_speed: float = setting(0.1, "Foot speed at which `contact_noise` doubles.", "m/s", ge=1e-3, le=100)
-    settling_time: float = setting(0.03, "How long distrust of a foot outlasts its movement.", "s", ge=0, le=1)
+    slip_speed: float = setting(0.2, "Foot speed at which `contact_noise` doubles.", "m/s", ge=1e-3, le=100)
+    settling_time: float = setting(0.04, "How long distrust of a foot outlasts its movement.", "s", ge=0, le=1)
     contact_threshold: float = setting(0.3, "Share of a foot's usual load at which contact begins.", gt=0, lt=1)
+    correct_height: bool = setting(
+        True,
+        "Remove height drift by comparing each foothold with earlier ones. It assumes only that the ground stays put.",
+    )
     foot_compliance: float = setting(
         0.004, "First guess of how far a foot sinks under its usual load; the filter refines it.", "m", ge=0, le=0.1
     )

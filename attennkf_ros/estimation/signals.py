@@ -1,27 +1,125 @@
-"""What the compensator sees: 20 ms means, so that one model serves every sensor rate.
+"""What the networks see: means over periods of 20 ms, so that one model serves every sensor rate.
 
 Vectors are in base_link or in the heading frame, which is the world turned by the robot's yaw. Neither position nor
 yaw is among them, so no model can depend on the origin or the heading.
 """
 
-from attennkf_ros.estimation.algebra import layout
+import math
+from itertools import accumulate
+
+import numpy as np
+
+from attennkf_ros.estimation.algebra import (
+    Record,
+    Vector,
+    add,
+    add_scaled,
+    apply,
+    apply_transposed,
+    cross,
+    heading_frame,
+    layout,
+    load,
+    load_matrix,
+    routine,
+    store,
+    subtract,
+)
+from attennkf_ros.estimation.ground import DRIFT_RATE, SLOPE_X, SLOPE_Y
+from attennkf_ros.estimation.inekf import GRAVITY, POSITION, VELOCITY, P, V
+from attennkf_ros.estimation.slip import slip_level
 
 PERIOD = 0.02  # s
 WINDOW = 16  # periods over which the compensator attends
 
 
 def _place(**sizes: int) -> dict[str, slice]:
-    ends = [sum(list(sizes.values())[: i + 1]) for i in range(len(sizes))]
+    ends = accumulate(sizes.values())
     return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
 
 
-BODY_INPUTS = _place(
-    tilt=2, velocity=3, gyro=3, acceleration=3, attitude_update=2, velocity_update=3, position_update=3, deviation=2
+# The filter's posterior and its corrections. `up` and `gyro` are in base_link, the other vectors in the heading frame.
+FILTER_INPUTS = _place(
+    up=3,
+    velocity=3,
+    gyro=3,
+    acceleration=3,
+    attitude_update=3,
+    velocity_update=3,
+    position_update=3,
+    slope=3,  # of the ground along x and y, then its scatter
+    ground=3,  # the rate at which height is corrected, the drift rate behind it, and planarity
+    deviation=3,  # of the level and of the vertical velocity, then the feet's compliance
 )
-FOOT_INPUTS = _place(slip=1, contact=1, load=1, trust=1, velocity=3, reach=3)
-BODY_SIZE, FOOT_SIZE = BODY_INPUTS["deviation"].stop, FOOT_INPUTS["reach"].stop
-INPUT_SIZE = BODY_SIZE + 4 * FOOT_SIZE
-OUTPUTS = _place(tilt=2, velocity=3, drift=3, log_variance=3)
-OUTPUT_SIZE = OUTPUTS["log_variance"].stop
+FOOT_INPUTS = _place(slip=1, contact=1, load=1, trust=1, velocity=3, reach=3)  # for each foot in turn
+FILTER_SIZE, FOOT_SIZE = FILTER_INPUTS["deviation"].stop, FOOT_INPUTS["reach"].stop
+INPUT_SIZE = FILTER_SIZE + 4 * FOOT_SIZE
 
-SIGNALS = layout(sums=INPUT_SIZE, duration=(), means=INPUT_SIZE)
+# Truth minus estimate: tilt (rad) and position drift (m/s) in the heading frame, velocity in base_link. Then the
+# variance left in the corrected velocity, how like the training data the inputs are (0 to 1), and the attention.
+OUTPUTS = _place(tilt=2, velocity=3, drift=3, variance=3, familiarity=1, attention=WINDOW)
+OUTPUT_SIZE = OUTPUTS["attention"].stop
+
+SIGNALS = layout(
+    duration=(),
+    sums=INPUT_SIZE,
+    imu_sums=6,
+    means=(np.dtype(np.float32), INPUT_SIZE),
+    imu_means=6,  # gyro and accelerometer, in the axes of base_link
+)
+
+
+@routine
+def _accumulate(sums: np.ndarray, first: int, a: Vector, weight: float) -> None:
+    store(sums[first:], add_scaled(load(sums[first:]), a, weight))
+
+
+@routine
+def gather_inputs(s: Record, dt: float) -> None:
+    """Add this step to the compensator's inputs. The filter's correction is gathered but not yet applied."""
+    f, g, sums, covariance = s.filter, s.ground, s.signals.sums, s.filter.covariance
+    rotation, lever = load_matrix(f.rotation), load(s.robot.imu_position)
+    heading = heading_frame(rotation)
+    rate, turn = subtract(load(s.motion.gyro), load(f.gyro_bias)), load(f.error)
+    x, y, z = apply(rotation, subtract(load(s.motion.accel), load(f.accel_bias)))
+    velocity = subtract(load(f.columns[V]), apply(rotation, cross(rate, lever)))
+    level_variance = covariance[VELOCITY, VELOCITY] + covariance[VELOCITY + 1, VELOCITY + 1]
+    inputs = (
+        (rotation[2], dt),
+        (apply_transposed(heading, velocity), dt),
+        (rate, dt),
+        (apply_transposed(heading, (x, y, z - GRAVITY)), dt),
+        (apply_transposed(heading, turn), 1.0),
+        (apply_transposed(heading, add(load(f.error[VELOCITY:]), cross(turn, load(f.columns[V])))), 1.0),
+        (apply_transposed(heading, add(load(f.error[POSITION:]), cross(turn, load(f.columns[P])))), 1.0),
+        (apply_transposed(heading, (g.state[SLOPE_X], g.state[SLOPE_Y], math.sqrt(g.roughness))), dt),
+        ((g.correction_rate, g.state[DRIFT_RATE], g.planarity), dt),
+        ((math.sqrt(level_variance), math.sqrt(covariance[VELOCITY + 2, VELOCITY + 2]), f.compliance), dt),
+    )
+    for i in range(len(inputs)):
+        _accumulate(sums[:], 3 * i, inputs[i][0], inputs[i][1])
+    for leg in range(4):
+        foot, first = s.feet[leg], FILTER_SIZE + FOOT_SIZE * leg
+        if foot.contact:
+            _accumulate(sums[:], first, (slip_level(foot.slip.speed), 1.0, foot.load), dt)
+            sums[first + 3] += foot.slip.trust * dt
+        _accumulate(sums[:], first + 4, apply_transposed(heading, load(foot.slip.velocity)), dt)
+        _accumulate(sums[:], first + 7, apply_transposed(heading, apply(rotation, load(foot.centre))), dt)
+
+
+@routine
+def end_period(s: Record, dt: float) -> bool:
+    """Count this step, and take the means if it is the one that ends nearest to a whole period."""
+    signals = s.signals
+    signals.duration += dt
+    for i in range(3):
+        signals.imu_sums[i] += s.motion.gyro[i] * dt
+        signals.imu_sums[3 + i] += s.motion.accel[i] * dt
+    if signals.duration + 0.51 * dt < PERIOD:
+        return False
+    for i in range(INPUT_SIZE):
+        signals.means[i], signals.sums[i] = signals.sums[i] / signals.duration, 0.0
+    for i in range(6):
+        signals.imu_means[i], signals.imu_sums[i] = signals.imu_sums[i] / signals.duration, 0.0
+    signals.duration = 0.0
+    return True

@@ -17,29 +17,31 @@ from attennkf_ros.estimation.algebra import (
 )
 
 SLIP = layout(
-    velocity=3,  # m/s of the contact point in the world, smoothed
+    velocity=3,  # m/s of the contact point in the world
     speed=(),
-    disturbance=(),  # m/s: the recent peak of the speed, as a foot that has just moved is not yet still
-    noise=(),  # m/√s: the random walk that the filter allows the foot
+    disturbance=(),  # the recent peak of speed / `slip_speed`, as a foot that has just moved is not yet still
+    trust=(),  # 1 for a foot that stands firmly; the contact noise is divided by it
 )
 STEEPNESS, THRESHOLD = 10.0, 0.3  # s/m and m/s: k and v_th of the slip level
+SMOOTHING = 0.003  # s, against the encoders' noise
+LARGEST_DISTURBANCE = 3.5  # so that a foot is trusted equally soon after any swing
 
 
 @routine
-def slip_level(contact: float, speed: float) -> float:
-    return contact / (1 + math.exp(-STEEPNESS * (speed - THRESHOLD)))
+def slip_level(speed: float) -> float:
+    """Of a foot in contact, from 0 to 1."""
+    return 1 / (1 + math.exp(-STEEPNESS * (speed - THRESHOLD)))
 
 
 @routine
 def track_foot(slip: Record, displacement: Vector, dt: float, doubt: float, tuning: Record) -> None:
     """Follow a foot that seems to have moved by `displacement`. `doubt` is the filter's own velocity variance."""
     velocity = load(slip.velocity)
-    velocity = add_scaled(velocity, subtract(scale(displacement, 1 / dt), velocity), follow(dt, tuning.x[0]))
+    velocity = add_scaled(velocity, subtract(scale(displacement, 1 / dt), velocity), follow(dt, SMOOTHING))
     store(slip.velocity, velocity)
     square = dot(velocity, velocity)
     slip.speed = math.sqrt(square)
     # What the filter's own error could explain is not held against the foot, or a wrong velocity would lock it out.
-    excess = math.sqrt(max(square - tuning.x[1] * doubt, 0.0))
-    slip.disturbance = max(min(excess, tuning.x[2]), slip.disturbance * (1 - follow(dt, tuning.settling_time)))
-    ratio = (slip.disturbance / tuning.slip_speed) ** tuning.x[3]
-    slip.noise = min(tuning.contact_noise * (1 + ratio), tuning.slip_noise)
+    excess = min(math.sqrt(max(square - 3 * doubt, 0.0)) / tuning.slip_speed, LARGEST_DISTURBANCE)
+    slip.disturbance = max(excess, slip.disturbance * (1 - follow(dt, tuning.settling_time)))
+    slip.trust = max(1 / (1 + slip.disturbance**8), min(tuning.contact_noise / tuning.slip_noise, 1.0))

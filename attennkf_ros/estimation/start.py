@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from attennkf_ros.estimation.algebra import Record, rotation_matrix
+from attennkf_ros.estimation.ground import GROUND
 from attennkf_ros.estimation.inekf import (
     ACCEL_BIAS,
     ATTITUDE,
@@ -22,10 +23,10 @@ from proprio_ros.estimation.estimate import Array, Values
 
 TILT_PRIOR = 0.1  # rad: the first acceleration may be that of a robot in mid-stride
 VELOCITY_PRIOR = 1.0  # m/s
-# rad/s. Gravity corrects the bias about the level axes. About the vertical only the feet do, and they twist as they walk.
-GYRO_BIAS_PRIOR = (0.005, 0.005, 0.0005)
-ACCEL_BIAS_PRIOR = 0.1  # m/s²
-COMPLIANCE_PRIOR = 0.003  # m
+# rad/s. Gravity corrects the bias about the level axes. About the vertical only the feet do, and they twist.
+GYRO_BIAS_PRIOR = (0.002, 0.002, 0.0005)
+ACCEL_BIAS_PRIOR = (0.025, 0.025, 0.1)  # m/s²
+COMPLIANCE_PRIOR = 0.005  # m
 
 
 def yaw_of(rotation: Array) -> float:
@@ -47,7 +48,7 @@ def start_filter(s: Record) -> None:
     deviations[VELOCITY:POSITION] = VELOCITY_PRIOR
     deviations[GYRO_BIAS:ACCEL_BIAS] = GYRO_BIAS_PRIOR
     deviations[ACCEL_BIAS:COMPLIANCE] = ACCEL_BIAS_PRIOR
-    if not s.robot.textbook:
+    if not s.method.textbook:
         f.compliance, deviations[COMPLIANCE] = s.tuning.foot_compliance, COMPLIANCE_PRIOR
     deviations[[ATTITUDE + 2, *range(POSITION, FEET)]] = 1e-4  # known by definition, but consumers invert covariances
     f.covariance = np.diag(deviations**2)
@@ -73,6 +74,8 @@ def move_origin(s: Record, position: Values, yaw: float) -> None:
     f.covariance[ATTITUDE + 2, ATTITUDE + 2] = 1e-8
     f.columns[points] -= origin
     f.rotation, f.columns = (turn @ rotation).ravel(), f.columns @ turn.T
+    s.ground = np.zeros((), GROUND)
     s.motion.travel = turn @ s.motion.travel
     for foot in s.feet:
-        foot["world_reach"], foot["slip"]["velocity"] = turn @ foot["world_reach"], turn @ foot["slip"]["velocity"]
+        foot["foothold"] = 0
+        foot["reach"], foot["slip"]["velocity"] = turn @ foot["reach"], turn @ foot["slip"]["velocity"]

@@ -1,0 +1,56 @@
+"""Runs a trained compensator, one period at a time, directly on the estimator's memory."""
+
+from pathlib import Path
+
+import numpy as np
+
+from attennkf_ros.estimation.algebra import Record
+from attennkf_ros.estimation.model_file import SHIPPED, Model, open_model
+from attennkf_ros.estimation.settings import EstimatorSettings
+from attennkf_ros.estimation.signals import INPUT_SIZE, OUTPUT_SIZE
+from proprio_ros.problems import InputError
+
+COMPENSATED_METHODS = ("attennkf", "innkf")
+
+
+def shipped_model(method: str, robot: str) -> Path:
+    return SHIPPED / f"{robot}_{method}.onnx"
+
+
+def choose_model(settings: EstimatorSettings, robot: str) -> Model | None:
+    """The model that the settings name, or else the one shipped for this method and robot, if there is one."""
+    if settings.method not in COMPENSATED_METHODS:
+        return None
+    path = Path(settings.model).expanduser() if settings.model else shipped_model(settings.method, robot)
+    if not settings.model and not (robot.isalnum() and path.exists()):
+        return None
+    model = open_model(path, settings.method, robot)
+    sizes = [port.shape[-1] for port in (model.session.get_inputs()[0], model.session.get_outputs()[0])]
+    if sizes != [INPUT_SIZE, OUTPUT_SIZE]:
+        raise InputError(f"the model {path} was trained on the signals of another release; train it again")
+    return model
+
+
+class Compensator:
+    """Reads the period's means from `state`, and leaves its prediction there."""
+
+    def __init__(self, model: Model, state: Record) -> None:
+        self._run = model.session.run_with_iobinding
+        # The network cannot write its memory where it reads it, so two bindings take turns with two buffers.
+        self._memories = np.zeros((2, *model.session.get_inputs()[1].shape), np.float32)
+        self._binding, self._other_binding = bindings = model.session.io_binding(), model.session.io_binding()
+        for binding, memory, next_memory in zip(bindings, self._memories, self._memories[::-1], strict=True):
+            for bind, name, array in (
+                (binding.bind_input, "signals", state.signals.means[None]),
+                (binding.bind_input, "memory", memory),
+                (binding.bind_output, "prediction", state.compensation.prediction[None]),
+                (binding.bind_output, "next_memory", next_memory),
+            ):
+                bind(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+
+    def step(self) -> None:
+        self._run(self._binding)
+        self._binding, self._other_binding = self._other_binding, self._binding
+
+    def reset(self) -> None:
+        self._memories[:] = 0
