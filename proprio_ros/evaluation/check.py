@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from proprio_ros.cli import printable
 from proprio_ros.evaluation.baseline import Baseline, read_baseline, regressions, write_baseline
+from proprio_ros.evaluation.commands import collect_garbage_rarely
 from proprio_ros.evaluation.junit import Outcome, write_junit
 from proprio_ros.evaluation.measures import MEASURES, headline
 from proprio_ros.evaluation.metrics import MAX_GAP
@@ -66,7 +67,7 @@ def _replay_all(robot: Robot[Any], cases: Sequence[Case], output: Path, jobs: in
     """Each worker is a pool of one process: when a process dies, a shared pool would fail every other case too."""
 
     def new_worker() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), collect_garbage_rarely)
 
     def run(case: Case) -> Outcome:
         worker = idle.get()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,7 +72,14 @@ def truth_settings_from(args: argparse.Namespace) -> TruthSettings:
     return validate(TruthSettings, {name: value for name, value in given.items() if value is not None})
 
 
+def collect_garbage_rarely() -> None:
+    """Imports and batches of messages make many objects and hardly any cycles: looking takes a sixth of a replay."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def _replay(args: argparse.Namespace) -> None:
+    collect_garbage_rarely()
     from proprio_ros.evaluation.replay import replay
     from proprio_ros.evaluation.summary import summary
 

@@ -10,7 +10,7 @@ from proprio_ros.evaluation.clock import MAX_SAMPLES, clock_offset
 from proprio_ros.evaluation.run import Comparison, Errors, Estimates
 from proprio_ros.evaluation.settings import TruthSettings
 from proprio_ros.evaluation.table import Table
-from proprio_ros.evaluation.truth import VELOCITY_WINDOW, Truth
+from proprio_ros.evaluation.truth import Truth
 from proprio_ros.problems import InputError, Level, Notice
 
 FAR_OFF = 0.25  # m of error in a metre, beyond which the estimate or the truth is taken to be at fault
@@ -68,16 +68,21 @@ def _compare_states(result: Comparison, samples: Estimates, true: Array) -> None
     result.errors |= {"position": position, "heading": Errors(time, true_heading, turn, covariance[:, 5:, 5:])}
     result.metrics["position_nees"] = _nees(position, samples)
     if samples.axes == 3:
-        up = (tracks.rotate(tracks.invert(track[:, tracks.QUATERNION]), np.eye(3)[2]) for track in (own, true))
-        result.metrics["tilt_rmse_deg"] = math.degrees(metrics.vector_rmse(np.subtract(*up)))
+        # The true up direction, as the estimate places it in the odom frame: heading error does not move it.
+        difference = tracks.compose(own[:, tracks.QUATERNION], tracks.invert(true[:, tracks.QUATERNION]))
+        x, y, z = tracks.rotate(difference, np.eye(3)[2]).T
+        tilt = np.column_stack([-y, x]) * (np.arctan2(np.hypot(x, y), z) / np.hypot(x, y).clip(1e-12))[:, None]
+        result.errors["tilt"] = Errors(time, np.zeros_like(tilt), tilt, covariance[:, 3:5, 3:5])
+        result.metrics["tilt_rmse_deg"] = math.degrees(metrics.vector_rmse(tilt))
 
 
 def _compare_velocity(result: Comparison, motion: Table, samples: Estimates, truth: Truth) -> None:
     time, own = samples.time, samples.velocity
     true = twist = truth.twist_at(time)
     if true is None:  # positions give only a mean over a window, so the estimate's mean is taken too
-        true = truth.mean_velocity_at(time)
-        instants = np.add.outer(time, VELOCITY_WINDOW * np.linspace(-0.4, 0.4, 5)).ravel()
+        window = result.metrics["velocity_window_s"] = truth.quiet_window(time)
+        true = truth.mean_velocity_at(time, window)
+        instants = np.add.outer(time, window * np.linspace(-0.4, 0.4, 5)).ravel()
         own = tracks.interpolate(motion.around(instants)[:, [0, 8, 9, 10]], instants).reshape(-1, 5, 3).mean(1)
     result.errors["velocity"] = errors = Errors(time, true, own - true, samples.velocity_covariance)
     result.metrics["velocity_rmse"] = metrics.vector_rmse(errors.error[:, : samples.axes])

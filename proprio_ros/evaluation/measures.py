@@ -12,9 +12,11 @@ class Measure(NamedTuple):
     def show(self, value: float | None) -> str:
         if value is None:
             return "–"
-        shown = value * self.scale
+        shown, unit = value * self.scale, self.unit
+        if unit.startswith("cm") and abs(shown) >= 100:
+            shown, unit = value, unit[1:]
         digits = 0 if abs(shown) >= 1000 else 1 if abs(shown) >= 10 else 2
-        return f"{shown:.{digits}f}{'' if self.unit in ('', '°') else ' '}{self.unit}"
+        return f"{shown:.{digits}f}{'' if unit in ('', '°', '%') else ' '}{unit}"
 
 
 MEASURES = {
@@ -37,6 +39,7 @@ MEASURES = {
     "path_m": Measure("True path", "m"),
     "duration_s": Measure("Scored time", "s"),
     "longest_gap_s": Measure("Longest time without an estimate", "s"),
+    "velocity_window_s": Measure("Velocity is compared as a mean over", "s"),
     "clock_offset_s": Measure("Estimated clock offset", "ms", 1000),
 }
 

@@ -72,7 +72,8 @@ def _run(
 
     def record() -> None:
         if pending:
-            recorder.add(Estimates(np.array([estimate.data for estimate in pending]), pending[0].extras))
+            rows = np.concatenate([estimate.data for estimate in pending]).reshape(len(pending), -1)
+            recorder.add(Estimates(rows, pending[0].extras))
             pending.clear()
 
     def batches(messages: Iterator[Message]) -> Iterator[list[Message]]:
@@ -92,10 +93,9 @@ def _run(
     record()
 
     if not (kept := recorder.finish()):
-        causes = [f"{notice.subject}: {notice.message}" for notice in pipeline.history.values() if notice.level]
-        raise InputError(
-            f"the estimator did not start in the bag's {pipeline.steps} steps; {(causes or ['it is too short'])[0]}"
-        )
+        errors = (f"{each.subject}: {each.message}" for each in pipeline.history.values() if each.level == Level.ERROR)
+        cause = next(errors, "the bag is too short")
+        raise InputError(f"the estimator did not start in {pipeline.steps} steps; {cause}")
     samples = kept.samples()
     comparison = compare(kept.motion, samples, truth.finish((kept.index, recorder.passes)), scoring)
     streams, notices = _health(pipeline, kept.duration / max(len(kept.motion) - 1, 1) * pipeline.steps)

@@ -81,7 +81,7 @@ class Comparison:
 
     source: str = ""
     metrics: Metrics = field(default_factory=dict)
-    errors: dict[str, Errors] = field(default_factory=dict)  # of position, heading, velocity, joints
+    errors: dict[str, Errors] = field(default_factory=dict)  # of position, heading, tilt, velocity, joints
     notices: list[Notice] = field(default_factory=list)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from proprio_ros.settings import Settings, setting
 
@@ -24,3 +24,9 @@ class TruthSettings(Settings):
         if len(marker) not in (3, 6):
             raise ValueError("it should be x y z, or x y z roll pitch yaw")
         return marker
+
+    @model_validator(mode="after")
+    def _window_is_not_empty(self) -> "TruthSettings":
+        if self.end is not None and self.end <= self.start:
+            raise ValueError(f"end ({self.end:g} s) must come after start ({self.start:g} s)")
+        return self

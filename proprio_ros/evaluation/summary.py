@@ -26,7 +26,9 @@ def verdict(runs: Sequence[Run]) -> str:
         return f"Mend this before relying on the estimate. {problems[0].subject}: {problems[0].message}."
     count = f"{len(problems)} warning{'s' * (len(problems) > 1)}"
     health = (
-        f"{count}, about {', '.join(dict.fromkeys(p.subject for p in problems))}." if problems else "No problems found."
+        f"{count}, about {', '.join(dict.fromkeys(p.subject for p in problems))}."
+        if problems
+        else "The inputs are healthy."
     )
     metrics = runs[0].comparison.metrics
     if not (keys := headline(metrics)):

@@ -11,7 +11,8 @@ from proprio_ros.problems import Notice
 
 POSE_WIDTH = 14  # a track's columns, then linear and angular velocity in the moving frame, or zeros
 LINEAR, ANGULAR = slice(8, 11), slice(11, 14)
-VELOCITY_WINDOW = 0.1  # s over which positions are differenced where there is no twist
+VELOCITY_WINDOW, LONGEST_WINDOW = 0.1, 1.0  # s over which positions are differenced where there is no twist
+VELOCITY_NOISE = 0.02  # the share of the speed that the positions' jitter may add to such a velocity
 
 
 @dataclass
@@ -37,6 +38,15 @@ class Truth:
         """Velocity in base_link from the positions alone, as a mean over a window."""
         rows = self.poses.around(np.add.outer(times, [-window / 2, 0.0, window / 2]))
         return tracks.mean_body_velocity(rows, times, window)
+
+    def quiet_window(self, times: Array) -> float:
+        """The shortest window over which the jitter of the positions is small beside the motion."""
+        second_differences = np.diff(next(self.poses.blocks())[:, tracks.XYZ], 2, axis=0)
+        if not len(second_differences):
+            return VELOCITY_WINDOW
+        jitter = np.median(np.linalg.norm(second_differences, axis=1)) / np.sqrt(3)  # of a difference of two positions
+        speed = np.linalg.norm(self.mean_velocity_at(times, LONGEST_WINDOW), axis=1).mean() + 1e-9
+        return round(float(np.clip(jitter / (VELOCITY_NOISE * speed), VELOCITY_WINDOW, LONGEST_WINDOW)), 1)
 
     def twist_at(self, times: Array) -> Array | None:
         """The recorded velocity in base_link, or None if it is empty or the positions contradict it.

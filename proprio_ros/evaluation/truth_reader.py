@@ -88,7 +88,8 @@ class TruthReader:
         )
 
     def _listen(self, topic: str, gatherer: "_Gatherer", plan: Callable[[Layout], Reader | None]) -> None:
-        plan_for, pending = Decoder(self._bag.types[topic], plan).plan_for, gatherer.pending
+        plan_for = Decoder(self._bag.types[topic], plan).plan_for
+        pending, arrivals = gatherer.pending, gatherer.received
         gatherer.source = topic
 
         def listen(received: int, raw: bytes) -> None:
@@ -99,7 +100,8 @@ class TruthReader:
                 gatherer.problem = str(error)
                 return
             if read:
-                pending.append((received, *read(raw)))
+                pending.append(read(raw))
+                arrivals.append(received)
                 if len(pending) >= BATCH:
                     gatherer.flush()
 
@@ -148,7 +150,8 @@ class _Gatherer:
 
     def __init__(self, width: int, convert: Callable[[Array], Array]) -> None:
         self.source = ""
-        self.pending: list[Numbers] = []  # receive time (ns), stamp (s, ns), values
+        self.pending: list[Numbers] = []  # of each message: its stamp (s, ns), then its values
+        self.received: list[int] = []  # ns
         self.dropped = 0
         self.problem = "NaN, or no orientation"
         self._convert = convert
@@ -157,11 +160,12 @@ class _Gatherer:
 
     def flush(self) -> None:
         if self.pending:
-            numbers = np.array(self.pending, float)
+            numbers = np.fromiter(chain.from_iterable(self.pending), float).reshape(len(self.pending), -1)
+            stamps, received = numbers[:, 0] + numbers[:, 1] / 1e9, np.array(self.received) / 1e9
+            unstamped = (stamps == 0) & (received > LATE)  # simulated time does start at zero
+            self._add(np.column_stack([np.where(unstamped, received, stamps), numbers[:, 2:]]))
             self.pending.clear()
-            stamps = numbers[:, 1] + numbers[:, 2] / 1e9
-            unstamped = (stamps == 0) & (numbers[:, 0] > LATE * 1e9)  # simulated time does start at zero
-            self._add(np.column_stack([np.where(unstamped, numbers[:, 0] / 1e9, stamps), numbers[:, 3:]]))
+            self.received.clear()
 
     def read_file(self, path: Path, columns: Sequence[str]) -> None:
         self.source = path.name
@@ -199,7 +203,7 @@ class _Gatherer:
 def _text_rows(path: Path, columns: Sequence[str]) -> Iterator[Array]:
     """Blocks of a table of numbers split by blanks or commas, with `#` comments and perhaps a line of titles."""
     with path.open(encoding="utf-8-sig") as file:
-        lines = filter(None, (line.partition("#")[0].replace(",", " ").strip() for line in file))
+        lines: Iterator[str] = filter(None, (line.partition("#")[0].replace(",", " ").strip() for line in file))
         try:
             first = next(lines, "")
             titles = first.split() if first[:1].isalpha() else []

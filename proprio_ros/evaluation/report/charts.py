@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from proprio_ros.evaluation.report.panels import COLUMNS, TRUTH, Band, Line, Panel, Strips
+from proprio_ros.evaluation.report.panels import COLORS, COLUMNS, TRUTH, Band, Line, Panel, Strips
 
 WIDTH, HEIGHT, MAP_HEIGHT = 4.6, 1.9, 4.6  # inches
 LEFT, RIGHT, BOTTOM, TOP = 0.55, 0.2, 0.26, 0.08  # fixed margins: measuring the text would double the time
@@ -34,8 +35,8 @@ STYLE = {
 
 def draw(panels: Iterable[Panel], duration: float) -> list[str]:
     """An <svg> element for each panel. Charts over time all run from 0 to `duration`."""
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | STYLE):  # type: ignore[operator]
+    defaults: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | STYLE):  # whatever the user's own matplotlibrc says
         return [_draw(panel, max(duration, 0.01)) for panel in panels]
 
 
@@ -45,7 +46,7 @@ def _draw(panel: Panel, duration: float) -> str:
     box = (LEFT / WIDTH, BOTTOM / height, 1 - (LEFT + RIGHT) / WIDTH, 1 - (BOTTOM + TOP) / height)
     axes = figure.add_axes(box, frameon=False)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(5 if panel.is_map else 4, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(8 if panel.is_map else 5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 9) + 0:g}".replace("-", "−")))
         axis.set_label_coords(0, 0)  # there is no label, but placing one would measure every tick
     for layer in panel.layers:
@@ -59,6 +60,8 @@ def _draw(panel: Panel, duration: float) -> str:
         axes.set_aspect("equal", adjustable="datalim")
     else:
         _mark_time(axes, duration)
+    if panel.reach:
+        axes.set_ylim(-panel.reach, panel.reach)
     text = io.StringIO()
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return "<svg" + text.getvalue().partition("<svg")[2]
@@ -66,7 +69,8 @@ def _draw(panel: Panel, duration: float) -> str:
 
 def _draw_line(axes: Axes, line: Line, is_map: bool) -> None:
     width = (1.6 if is_map else 1.2) * (1.5 if line.color == TRUTH else 1.0)
-    axes.plot(line.x, line.y, color=line.color, linewidth=width, marker="o" if line.dots else "", markersize=5)
+    depth = 2.4 if line.color == COLORS[0] else 2  # the first method lies on top
+    axes.plot(line.x, line.y, "-o" if line.dots else "-", color=line.color, linewidth=width, markersize=5, zorder=depth)
 
 
 def _draw_strips(axes: Axes, strips: Strips, duration: float) -> None:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from proprio_ros.evaluation.measures import MEASURES
+from proprio_ros.evaluation.measures import MEASURES, Measure
 from proprio_ros.evaluation.report.charts import draw
 from proprio_ros.evaluation.report.panels import Band, Section, color
 from proprio_ros.evaluation.report.sections import shared_sections
 from proprio_ros.evaluation.run import Run
 from proprio_ros.evaluation.summary import all_notices, key_figures, verdict
+
+VERTICAL = ("rpe_1m_xy", "final_z", "height_drift")  # these say nothing more of a robot in the plane
 
 
 def render(title: str, bag: str, runs: Sequence[Run], own_sections: Sequence[Section]) -> str:
@@ -34,8 +36,14 @@ def render(title: str, bag: str, runs: Sequence[Run], own_sections: Sequence[Sec
         verdict=verdict(runs),
         figures=key_figures(runs[0]),
         notices=all_notices(runs),
-        measures={key: measure for key, measure in MEASURES.items() if key in runs[0].comparison.metrics},
+        measures=_measures(runs[0]),
         sections=sections,
         charts=charts,
         color=color,
     )
+
+
+def _measures(run: Run) -> dict[str, Measure]:
+    known = {key for key, value in run.comparison.metrics.items() if value is not None}
+    known -= set(VERTICAL if run.samples.axes == 2 else ())
+    return {key: measure for key, measure in MEASURES.items() if key in known}

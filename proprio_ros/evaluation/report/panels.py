@@ -47,6 +47,7 @@ class Panel:
     layers: Sequence[Line | Band | Strips]
     note: str = ""
     is_map: bool = False  # x against y at one scale; otherwise x is the time since the start, in seconds
+    reach: float | None = None  # show y from minus this to plus this, rather than everything
 
     @property
     def legend(self) -> list[Line | Band]:

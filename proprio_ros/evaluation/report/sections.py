@@ -9,7 +9,6 @@ from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation import tracks
 from proprio_ros.evaluation.report.panels import (
     TRUTH,
-    Band,
     Line,
     Panel,
     Section,
@@ -31,12 +30,14 @@ def shared_sections(runs: Sequence[Run]) -> list[Section]:
         _map(runs),
         *([over_time(runs, "Height", "m", lambda samples: samples.track[:, 3], "position", 2)] if 2 in axes else []),
         over_time(runs, "Heading", "°", lambda samples: tracks.headings(samples.track[:, 4:]), "heading", 0, DEGREES),
-        *(_velocity(runs, axis) for axis in axes),
+        *(_velocity(runs, axis) for axis in axes[:2]),
     ]
     if not runs[0].comparison.errors.keys() >= {"position", "velocity"}:
         return [Section("Motion", track), Section("Uncertainty", _uncertainties(runs[0]))]
+    tilts = (0, 1) if "tilt" in runs[0].comparison.errors else ()
     errors = [
         *(error_panel(runs, f"Position {'xyz'[axis]}", "cm", "position", axis, 100) for axis in axes),
+        *(error_panel(runs, f"Tilt about {'xy'[axis]}", "°", "tilt", axis, DEGREES) for axis in tilts),
         error_panel(runs, "Heading", "°", "heading", 0, DEGREES),
         *(error_panel(runs, f"{DIRECTIONS[axis]} velocity", "cm/s", "velocity", axis, 100) for axis in axes),
     ]
@@ -64,12 +65,15 @@ def over_time(
 def error_panel(runs: Sequence[Run], title: str, unit: str, quantity: str, axis: int, scale: float) -> Panel:
     """Each method's error, in the band that the first method claims."""
     start, first = runs[0].start, runs[0].comparison.errors[quantity]
-    layers: list[Line | Band] = [three_sigma(first.time - start, 0.0, first.sigma[:, axis] * scale)]
-    for index, run in reversed(list(enumerate(runs))):
+    band, lines = three_sigma(first.time - start, 0.0, first.sigma[:, axis] * scale), []
+    for index, run in enumerate(runs):
         if errors := run.comparison.errors.get(quantity):
-            layers.append(peak_line(errors.time - start, errors.error[:, axis] * scale, color(index), run.method))
+            lines.append(peak_line(errors.time - start, errors.error[:, axis] * scale, color(index), run.method))
     inside = (np.abs(first.error[:, axis]) <= 3 * first.sigma[:, axis] + 1e-6).mean()
-    return Panel(title, unit, layers, f"{runs[0].method} is inside its band {inside:.0%} of the time.")
+    # A filter starts very unsure: that moment must not flatten the rest of the chart.
+    sizes = [np.percentile(band.high, 95), *(np.abs(line.y).max() for line in lines)]
+    note = f"{runs[0].method} is inside its band {inside:.0%} of the time."
+    return Panel(title, unit, [band, *lines], note, reach=1.1 * max(sizes))
 
 
 def _map(runs: Sequence[Run]) -> Panel:
