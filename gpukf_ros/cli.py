@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from gpukf_ros.sim import commands as simulation
 from gpukf_ros.training import commands as training
 from proprio_ros.cli import run_command
+from proprio_ros.doctor import commands as doctor
 from proprio_ros.evaluation import commands as evaluation
 
 DESCRIPTION = "Where a chain of links is and how it is bent, from its gyros and wheel commands."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    groups = [evaluation.add_commands, training.add_commands, simulation.add_commands]
+    groups = [evaluation.add_commands, doctor.add_commands, training.add_commands, simulation.add_commands]
     return run_command("gpukf", DESCRIPTION, "gpukf_ros.robot", groups, arguments)

@@ -29,7 +29,7 @@ from proprio_ros.estimation.estimate import Array
 
 USUAL_START_STD = math.radians(1.0)
 NUDGE = 1e-3  # rad: the step in the first joint that gives Λ
-MISFIT_MEMORY = 2.0  # s
+MISFIT_MEMORY, MAX_MISFIT = 2.0, 100.0  # s; and the most that one window counts
 FAR_JOINT_STD = math.radians(0.5)  # how far a fitted chain leads the joints astray where it had no data
 TAILS = 4.0  # degrees of freedom of a Student's t
 
@@ -172,7 +172,7 @@ class EnhancedFilter(Belief):
         # The gains stay at their mean, or the model's own errors of scale would be blamed on them.
         predicted = (rates / (1.0 + self.state[at.gain]))[self._expand] + points[:, at.bias]
         distance, _ = ukf.update(self.state, self.covariance, points, predicted, window.gyros, noise, ukf.DRY_RUN)
-        self.misfit += (min(distance / n, 1e4) - self.misfit) * window.duration / MISFIT_MEMORY
+        self.misfit += (min(distance / n, MAX_MISFIT) - self.misfit) * window.duration / MISFIT_MEMORY
         noise *= self._calibration.rate_memory.item() * max(1.0, self.misfit, distance / n)
         ukf.update(self.state, self.covariance, points, predicted, window.gyros, noise)
         self._terms[DRIVEN] = 1.0

@@ -23,7 +23,7 @@ from proprio_ros.problems import InputError, Level, Notice
 
 MAX_STEP = 0.03  # s: longer steps are split
 MAX_BRIDGE = 5.0  # s of a gap that are stepped through; after that the robot is taken to stand, uncertainly
-POOR_FIT, NOVEL = 25.0, 0.7
+POOR_FIT, NOVEL = 60.0, 0.9
 LARGE_BIAS = 0.1  # rad/s
 
 
@@ -162,7 +162,7 @@ class Estimator:
     def _model_notice(self) -> Notice:
         belief = self.filter
         if isinstance(belief, EnhancedFilter) and belief.misfit > POOR_FIT:
-            cause = "the robot is held or pushed, or the floor, the config or the model file is another's"
+            cause = "the robot is held, pushed or at a joint's stop, or the config or the model file is another's"
             return Notice("model", Level.WARN, f"the gyros disagree with the model, so it counts for less: {cause}")
         if not self._gps:
             return Notice("model", Level.OK, "running on the nominal model, with no GP; `gpukf train` makes one")

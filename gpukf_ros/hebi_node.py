@@ -1,0 +1,69 @@
+"""`hebi_node`: publishes HEBI modules' gyros and wheel commands. It asks for feedback, and never sends a command."""
+
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+from proprio_ros.cli import run_plainly
+from proprio_ros.problems import InputError
+
+LOOKUP_TIME = 2.0  # s for modules to answer
+TIMEOUT_MS = 250
+
+
+def find_modules(settings: Any) -> Any:
+    """The hebi.Group, in the order of `settings.modules`."""
+    if not find_spec("hebi"):
+        raise InputError("HEBI's library is missing: pip install hebi-py")
+    import hebi
+
+    lookup = hebi.Lookup(settings.interfaces)
+    time.sleep(LOOKUP_TIME)
+    group = lookup.get_group_from_names([settings.family], settings.modules) if settings.modules else None
+    if group is None:
+        found = ", ".join(f"{entry.family}/{entry.name}" for entry in lookup.entrylist) or "none"
+        raise InputError(f"set family and modules to the robot's, not {settings.modules}; on the network: {found}")
+    return group
+
+
+def main(find_group: Callable[[Any], Any] = find_modules) -> int:
+    return run_plainly("hebi_node", lambda: _run(find_group))
+
+
+def _run(find_group: Callable[[Any], Any]) -> None:
+    import rclpy
+    from rclpy.node import Node
+    from sensor_msgs.msg import Imu, JointState
+
+    from gpukf_ros.hebi_feedback import FeedbackConverter, HebiSettings
+    from proprio_ros.live.parameters import read_settings
+    from proprio_ros.messages.types import IMU
+    from proprio_ros.outputs import frame_prefix
+    from proprio_ros.settings import OutputSettings
+
+    rclpy.init()  # Ctrl-C and SIGTERM then end `rclpy.ok`
+    try:
+        node = Node("hebi_node", automatically_declare_parameters_from_overrides=True, start_parameter_services=False)
+        settings = read_settings(node, HebiSettings)
+        group = find_group(settings)
+        group.feedback_frequency = settings.rate
+        converter = FeedbackConverter(settings, frame_prefix(OutputSettings(), node.get_namespace()))
+        publishers = [
+            node.create_publisher(Imu if kind == IMU else JointState, topic, 50) for topic, kind in converter.topics
+        ]
+        feedback = None
+        while rclpy.ok():
+            feedback = group.get_next_feedback(TIMEOUT_MS, reuse_fbk=feedback)
+            if feedback is None:
+                node.get_logger().warning("a module does not answer", throttle_duration_sec=5.0)
+                continue
+            for publisher, raw in zip(
+                publishers, converter.convert(feedback, node.get_clock().now().nanoseconds), strict=True
+            ):
+                publisher.publish(raw)
+    except RuntimeError:
+        if rclpy.ok():  # otherwise it was stopped in the middle of publishing
+            raise
+    finally:
+        rclpy.try_shutdown()
