@@ -57,6 +57,17 @@ def use_one_thread() -> None:
         os.environ.setdefault(variable, "1")
 
 
+def between(low: float, high: float, kind: type = float) -> Callable[[str], float]:
+    """An argparse type for a number within bounds."""
+
+    def number(text: str) -> float:
+        if low <= (value := kind(text)) <= high:
+            return value
+        raise argparse.ArgumentTypeError(f"{text} is outside {low} to {high}")
+
+    return number
+
+
 def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="a parameter file, as the node takes")
     parser.add_argument(

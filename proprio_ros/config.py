@@ -134,7 +134,10 @@ def config_text(kind: type[Settings], values: Mapping[str, Any]) -> str:
     """A commented ROS parameter file that sets `values`."""
     lines = [GENERATED, "/**:", f"  {PARAMETERS}:", f"    config_version: {CONFIG_VERSION}"]
     for name, value in validate(kind, values).model_dump(mode="json", exclude_unset=True).items():
-        lines += [f"    # {kind.model_fields[name].description}", f"    {name}: {json.dumps(value)}"]
+        lines += [
+            f"    # {kind.model_fields[name].description}",
+            f"    {name}: {json.dumps(value, ensure_ascii=False)}",
+        ]
     return "\n".join(lines) + "\n"
 
 

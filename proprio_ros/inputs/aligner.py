@@ -21,7 +21,8 @@ class Aligner:
         """`on_step` gets the stamp (ns) and reads each channel's `value`. `on_rewind`: time has gone back."""
         self.channels: list[Channel] = []
         self.timeline = Timeline(self._rewind)
-        self.waiting_for: Channel | None = None
+        self.waiting_for: Channel | None = None  # what the next step lacks
+        self.completer: Channel | None = None  # whose sample made the last step
         self._leading: list[Channel] = []
         self._awaited: list[Channel] = []
         self._max_wait = round(max_wait * SECOND)
@@ -41,7 +42,8 @@ class Aligner:
             return channel.drop(ABSURD, timeline.now)
         if channel.polled and values == channel.last_values:
             return channel.drop(REPEATED, timeline.now)
-        if header is not None and 0 < header - channel.newest < JUMP and not (channel.stamp_fault or channel.strays):
+        # The usual case: the last stamp was taken as it came, and this one follows it.
+        if header and header > channel.header == channel.newest > 0 and -JUMP < header - timeline.now < JUMP:
             stamp = channel.header = header
             channel.header_since = received
             timeline.offset = header - received
@@ -81,18 +83,18 @@ class Aligner:
                 timeline.now = stamp
         elif channel is not self.waiting_for:
             return None
-        return self._advance(timeline.now - self._max_wait)
+        return self._advance(timeline.now - self._max_wait, channel)
 
     def flush(self) -> None:
         """Make the steps that still wait: no more is coming."""
-        self._advance(self.timeline.now)
+        self._advance(self.timeline.now, None)
 
     def _is_late(self, channel: Channel, stamp: int) -> bool:
         if channel.role is Role.FOLLOW:
             return stamp <= channel.used or stamp < self._stepped - GRACE
         return channel.leads
 
-    def _advance(self, expired: int) -> None:
+    def _advance(self, expired: int, arrived: Channel | None) -> None:
         """Make each step that is complete, or whose stamp is at most `expired`."""
         self.waiting_for = None
         while True:
@@ -117,7 +119,7 @@ class Aligner:
                     channel.used, channel.value = queue.popleft()
                     if channel.leads:
                         break
-            self._stepped = stamp
+            self._stepped, self.completer = stamp, arrived
             self._on_step(stamp)
 
     def _rewind(self) -> None:

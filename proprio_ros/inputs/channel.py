@@ -22,6 +22,7 @@ OVERFLOW = "never used"
 class Role(Enum):
     LEAD = "each stamp makes a step"
     FOLLOW = "waited for when it is due, and dropped when it comes too late"
+    HOLD = "waited for when it is due, and never late: it stays true until the next, as a command does"
     ASIDE = "never waited for and never late: it joins the first step at or after its stamp"
 
 
@@ -38,19 +39,23 @@ class Channel:
         self.dropped: Counter[str] = Counter()
         self.period = 0  # ns, a running mean
         self.reorders = False  # whether a sample has ever overtaken another
-        self.stamp_fault = ""  # why receive time stands in for this stream's stamps
-        self.receive_offset = 0  # ns from receive time to the timeline, while it does
+        self.receive_offset = 0  # ns from receive time to the timeline, while that stands in for its stamps
         self._last_drop = NEVER
         self.restart()
 
     def restart(self) -> None:
-        self.queue.clear()
-        self.newest = self.used = NEVER  # stamps: the highest seen, and the last that a step took or passed
-        self.recent: deque[int] = deque(maxlen=64)  # stamps, to tell a repeat from a late sample
+        self.forget_samples()
+        self.stamp_fault = ""  # why receive time stands in for this stream's stamps
         self.last_values: Numbers = ()
         self.header = self.header_since = NEVER  # the message's own last stamp, and when it first came
         self.strays = 0  # samples in a row that are far from the timeline
-        self.leads_before_strays = 0
+        self.lone_strays = 0  # the last of those, during which no leading stream stayed on it
+        self.leads_at_last_stray = 0
+
+    def forget_samples(self) -> None:
+        self.queue.clear()
+        self.newest = self.used = NEVER  # stamps: the highest seen, and the last that a step took or passed
+        self.recent: deque[int] = deque(maxlen=64)  # stamps, to tell a repeat from a late sample
 
     def drop(self, cause: str, now: int) -> None:
         self.dropped[cause] += 1

@@ -25,6 +25,7 @@ class Feed:
 
     def __init__(self, topic: str, msgtype: str, required: bool) -> None:
         self.topic, self.msgtype, self.required = topic, msgtype, required
+        self.channels: set[Channel] = set()  # those that it has fed
         self.count = 0
         self.refused = 0  # messages that could not be read
         self.problem = ""  # why the last of those could not
@@ -61,7 +62,7 @@ class SensorFeed(Feed):
         except InputError as error:
             return self._refuse(error)
         if type(planned) is not tuple:
-            return planned and self._refuse(planned)
+            return None if planned is None else self._refuse(planned)
         channel, values, header, clock = planned
         if header:
             seconds, nanoseconds = header(raw)
@@ -75,6 +76,7 @@ class SensorFeed(Feed):
             return error.with_traceback(None)  # kept, so that each later message of this shape is refused cheaply
         if reading is None:
             return None
+        self.channels.add(reading.channel)
         has_header = self._use_stamps and "header.frame_id" in layout.texts
         header = layout.reader(["header.stamp.sec", "header.stamp.nanosec"]) if has_header else None
         return reading.channel, reading.values, header, reading.clock if self._use_stamps else None

@@ -8,6 +8,7 @@ from rclpy.node import Node
 from tf2_ros import TransformBroadcaster
 
 from proprio_ros.estimation.estimate import Estimate
+from proprio_ros.inputs.channel import Channel
 from proprio_ros.inputs.feed import Feed
 from proprio_ros.live.graph import LiveTopics, mismatch, node_names, other_publishers, why_silent
 from proprio_ros.live.inbox import LATCHED_QOS, SENSOR_QOS, Inbox, Inlet, message_class
@@ -40,16 +41,16 @@ class Connection:
         self.find_subscribers()
 
         self._counts = dict.fromkeys(self.pipeline.inputs.feeds, 0)
-        self.inlets: dict[str, Inlet] = {}
+        self._inlets: dict[str, Inlet] = {}
         for feed in {feed.topic: feed for feed in self.pipeline.inputs.feeds}.values():
             receive = self.pipeline.receivers[feed.topic]
             qos = LATCHED_QOS if feed.latched else SENSOR_QOS
-            self.inlets[feed.topic] = inbox.open(
+            self._inlets[feed.topic] = inbox.open(
                 feed.topic, feed.msgtype, qos, clock.converting(receive) if clock else receive
             )
 
     def close(self) -> None:
-        for inlet in self.inlets.values():
+        for inlet in self._inlets.values():
             self._inbox.close(inlet)
         for publisher in self._publishers:
             self._node.destroy_publisher(publisher)
@@ -63,6 +64,19 @@ class Connection:
             for output, publisher in zip(self._outputs, self._publishers, strict=True)
             if not output.on_demand or publisher.get_subscription_count()
         ]
+
+    def sensor_inlets(self) -> list[Inlet]:
+        return [self._inlets[topic] for topic in {feed.topic for feed in self._counts if not feed.latched}]
+
+    def inlets_in_step(self) -> dict[Channel | None, list[Inlet]]:
+        """The inlet of each channel that has a sample for every step: sleeping on one of them delays nothing."""
+        step = min((c.period for c in self.pipeline.aligner.channels if c.leads and c.period), default=0)
+        return {
+            channel: [self._inlets[feed.topic]]
+            for feed in self._counts
+            for channel in feed.channels
+            if 0.8 * step < channel.period < 1.25 * step
+        }
 
     def has_sensors(self) -> bool:
         return any(other_publishers(self._node, feed.topic) for feed in self._counts if feed.required)

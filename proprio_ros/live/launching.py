@@ -93,8 +93,8 @@ def _viewers(given: Mapping[str, str], view: Path, clock: dict[str, bool], sends
         executable="robot_state_publisher",
         namespace=namespace,
         parameters=[{name: ParameterValue(text, value_type=str) for name, text in texts.items()} | clock],
-        # With no joint states it sends only the description and the fixed links, so no transform has two senders.
-        remappings=[("joint_states", "~/no_joint_states")] if sends_links else [],
+        # Where the node sends the links, only the description is wanted: no transform may have two senders.
+        remappings=[("/tf", "~/tf"), ("/tf_static", "~/tf_static")] if sends_links else [],
     )
     return [rviz, description]
 

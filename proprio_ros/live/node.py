@@ -50,14 +50,19 @@ class EstimatorNode(Node):
             self._serve_sensors(until=time.monotonic_ns() + UPKEEP)
 
     def _serve_sensors(self, until: int) -> None:
-        inbox, aligner, requests = self._inbox, self._connection.pipeline.aligner, self._requests
-        feeds, inlets = self._connection.pipeline.inputs.feeds, self._connection.inlets
-        sensors = [inlets[feed.topic] for feed in feeds if not feed.latched]
+        """Waking costs more than a step, so sleep on the one stream that is expected to complete the next step."""
+        inbox, requests, aligner = self._inbox, self._requests, self._connection.pipeline.aligner
+        sensors, in_step = self._connection.sensor_inlets(), self._connection.inlets_in_step()
+        clock = [self._sim_clock.inlet] if self._sim_clock and self._sim_clock.inlet else []
+        busy, patience = sensors + clock, round(self._settings.max_wait * SECOND)
         while (left := until - time.monotonic_ns()) > 0:
-            inbox.wait(sensors, left)
+            expected = in_step.get(aligner.waiting_for or aligner.completer)
+            aligner.completer = None
+            inbox.wait(expected or sensors, min(left, patience) if expected else left)
             while requests:
                 requests.popleft()()
-            inbox.deliver(inbox.inlets)
+            inbox.deliver(busy if expected else inbox.inlets)
+        inbox.deliver(inbox.inlets)
 
     def _look_around(self) -> None:
         pipeline = self._connection.pipeline

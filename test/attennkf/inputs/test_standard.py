@@ -1,0 +1,147 @@
+"""The same walk, as different drivers would publish it on standard topics."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.rewriting import FORCE, IMU, JOINTS, by_arrival, changed, estimate, imu_scaled, joints_picked, stamped
+
+from attennkf_ros.inputs.names import JOINT_NAMES, foot_slot, joint_slot
+from proprio_ros.problems import InputError, Level
+
+SNT_NAMES = [f"{e}_{s}_{j}" for e in ("front", "back") for s in ("right", "left") for j in ("hip", "tight", "calf")]
+
+
+def renamed(records, **topics):
+    return [(topics.get(topic.strip("/").replace("/", "_"), topic), t, m) for topic, t, m in records]
+
+
+def named(records, names):
+    return changed(records, JOINTS, lambda m: replace(m, name=list(names)))
+
+
+@pytest.mark.parametrize(
+    ("name", "slot"),
+    [("FL_calf_joint", 5), ("back_right_tight", 7), ("go1/RL_hip_joint", 9), ("LH_KFE", 11), ("rf_upper_leg_joint", 1),
+     ("FR_hip_rotor_joint", None), ("arm_joint1", None), ("FL_0", None), ("FR_foot_fixed", None)],
+)  # fmt: skip
+def test_joint_names(name, slot):
+    assert joint_slot(name) == slot
+
+
+def test_foot_names():
+    assert [foot_slot(name) for name in ("FR_foot", "LF_FOOT", "rr", "RL_hip_joint", "Foot_0")] == [0, 1, 2, None, None]
+
+
+def test_joints_among_others_in_changing_order(walk):
+    rng = np.random.default_rng(0)
+
+    def mix(m):
+        m = replace(m, name=[*m.name, "arm"], position=np.append(m.position, 9), velocity=np.full(13, np.nan))
+        return joints_picked(m, rng.permutation(13))
+
+    assert walk.distance(estimate(changed(walk.records, JOINTS, mix))[0]) < 1e-9
+
+
+@pytest.mark.parametrize("topics", [[JOINTS] * 4, [JOINTS, "/fl", "/rr", "/rl"]])
+def test_a_message_for_each_leg(walk, topics):
+    records = [record for record in walk.records if record[0] != JOINTS]
+    for leg, topic in enumerate(topics):
+        records += [
+            (topic, t, joints_picked(m, [3 * leg + i for i in range(3)])) for n, t, m in walk.records if n == JOINTS
+        ]
+    track, _ = estimate(by_arrival(records), more_joint_topics=sorted(set(topics) - {JOINTS}))
+    assert walk.distance(track) < 1e-9
+
+
+def test_unknown_names_are_listed_and_settings_mend_them(walk):
+    motors = [f"motor{index}" for index in range(12)]
+    records = named(walk.records, motors)
+    with pytest.raises(InputError, match=r"no FR_hip_joint.*motor0.*joint_names"):
+        estimate(records)
+    assert walk.distance(estimate(records, joint_names=motors)[0]) < 1e-9
+    assert walk.distance(estimate(records, joint_indices=list(range(12)))[0]) < 1e-9
+
+
+def test_two_robots_joints_in_one_message_are_not_guessed(walk):
+    with pytest.raises(InputError, match="stand for the same part"):
+        estimate(named(walk.records, [*JOINT_NAMES[:11], "other/FR_hip_joint"]))
+
+
+def test_the_one_topic_that_fits_is_used(walk):
+    track, pipeline = estimate(renamed(walk.records, imu_data="/gx5", joint_states="/legs", foot_force="/feet"))
+    assert (pipeline.settings.joint_topic, pipeline.settings.force_topic) == ("/legs", "/feet")
+    assert walk.distance(track) < 1e-9
+
+
+def test_several_topics_that_fit_are_listed(walk):
+    records = renamed(walk.records, imu_data="/a") + [("/b", t, m) for n, t, m in walk.records if n == IMU]
+    with pytest.raises(InputError, match=r"/a, /b.*imu_topic"):
+        estimate(records)
+
+
+def test_a_named_topic_is_never_replaced(walk):
+    with pytest.raises(InputError, match=r"no topic imu/dat.*/imu/data"):
+        estimate(walk.records, imu_topic="imu/dat")
+
+
+def test_one_of_two_robots_in_a_bag(walk):
+    other = [("/b" + n, t, m) for n, t, m in changed(walk.records, IMU, lambda m: imu_scaled(m, gyro=(0, 0, 0)))]
+    records = by_arrival([("/a" + n, t, m) for n, t, m in walk.records] + other)
+    with pytest.raises(InputError, match="namespace"):
+        estimate(records)
+    assert walk.distance(estimate(records, namespace="a")[0]) < 1e-9
+
+
+def test_the_driver_with_its_own_odometry_is_recognised_and_not_collided_with(walk):
+    from proprio_ros.messages.cdr import Template
+    from proprio_ros.messages.types import ODOMETRY, typestore
+
+    odometry = typestore().deserialize_cdr(Template(ODOMETRY, {}).stamped(1), ODOMETRY)
+    records = [r for r in renamed(named(walk.records, SNT_NAMES), imu_data="/imu") if r[0] != FORCE]
+    alone = estimate(records)[1].settings
+    track, pipeline = estimate([*records, ("/odom", 0, odometry)])
+    assert (alone.driver, alone.publish_tf) == ("standard", True)
+    assert (pipeline.settings.driver, pipeline.settings.publish_tf) == ("unitree_ros", False)
+    assert walk.rpe(track) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause", "fix"),
+    [
+        ({"accel": [1 / 9.80665] * 3}, "g, not m/s²", {"accel_scale": 9.80665}),
+        ({"gyro": [57.29578] * 3}, "degrees", {"gyro_scale": 1 / 57.29578}),
+        ({"gyro": (1, -1, -1), "accel": (1, -1, -1)}, "mounted", {"imu_orientation": [1, 0, 0, 0]}),
+    ],
+)
+def test_wrong_units_or_mounting_are_named_and_a_setting_mends_them(walk, change, cause, fix):
+    records = changed(walk.records, IMU, lambda m: imu_scaled(m, **change))
+    with pytest.raises(InputError, match=cause):
+        estimate(records)
+    assert walk.distance(estimate(records, **fix)[0]) < 1e-4
+
+
+def test_gravity_removed_is_named(walk):
+    def remove(m):
+        return replace(m, linear_acceleration=replace(m.linear_acceleration, z=m.linear_acceleration.z - 9.81))
+
+    with pytest.raises(InputError, match="gravity has been removed"):
+        estimate(changed(walk.records, IMU, remove))
+
+
+@pytest.mark.parametrize("topics", [[IMU], [JOINTS], [IMU, JOINTS, FORCE]])
+@pytest.mark.parametrize(("stamp", "fault"), [(0, "zero"), (1234 * 10**9, "frozen|another clock")])
+def test_useless_stamps_fall_back_on_receive_time(walk, topics, stamp, fault):
+    track, pipeline = estimate([(n, t, stamped(m, stamp) if n in topics else m) for n, t, m in walk.records])
+    notice = pipeline.history["imu" if IMU in topics else "joints"]
+    assert notice.level is Level.WARN
+    assert any(word in notice.message for word in fault.split("|"))
+    assert walk.rpe(track) < walk.rpe(walk.track) + 0.02
+
+
+def test_a_bag_that_loops_starts_again(walk):
+    length = walk.records[-1][1] - walk.records[0][1] + 10**7
+    track, pipeline = estimate(walk.records + [(n, t + length, m) for n, t, m in walk.records])
+    (restart,) = np.flatnonzero(np.diff(track[:, 0]) < 0)
+    assert walk.distance(track[restart + 1 :]) < 0.02
+    assert "went back 1 times" in pipeline.history["time"].message
