@@ -14,11 +14,10 @@ from tqdm import tqdm
 
 from proprio_ros.cli import printable
 from proprio_ros.evaluation.baseline import Baseline, read_baseline, regressions, write_baseline
-from proprio_ros.evaluation.commands import collect_garbage_rarely
+from proprio_ros.evaluation.commands import start_worker
 from proprio_ros.evaluation.junit import Outcome, write_junit
 from proprio_ros.evaluation.measures import MEASURES, headline
 from proprio_ros.evaluation.metrics import MAX_GAP
-from proprio_ros.evaluation.replay import replay
 from proprio_ros.evaluation.suite import Case, Suite
 from proprio_ros.evaluation.summary import columns
 from proprio_ros.files import atomic_folder
@@ -67,7 +66,7 @@ def _replay_all(robot: Robot[Any], cases: Sequence[Case], output: Path, jobs: in
     """Each worker is a pool of one process: when a process dies, a shared pool would fail every other case too."""
 
     def new_worker() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), collect_garbage_rarely)
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), start_worker)
 
     def run(case: Case) -> Outcome:
         worker = idle.get()
@@ -92,6 +91,8 @@ def _replay_all(robot: Robot[Any], cases: Sequence[Case], output: Path, jobs: in
 
 
 def _replay_case(robot: Robot[Any], case: Case, folder: Path) -> Outcome:
+    from proprio_ros.evaluation.replay import replay  # only the workers need to load the plotting library
+
     began, outcome = time.perf_counter(), Outcome(case.name)
     try:
         (run,) = replay(robot, case.bag, folder, [case.settings], case.truth, case.inputs)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import atexit
 import gc
+import signal
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,14 +74,20 @@ def truth_settings_from(args: argparse.Namespace) -> TruthSettings:
     return validate(TruthSettings, {name: value for name, value in given.items() if value is not None})
 
 
-def collect_garbage_rarely() -> None:
+def _collect_garbage_rarely() -> None:
     """Imports and batches of messages make many objects and hardly any cycles: looking takes a sixth of a replay."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
 
+def start_worker() -> None:
+    """Set up a process of `check`, before its heavy imports. Ctrl-C reaches it too, and should end it quietly."""
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(128 + signal.SIGINT))
+    _collect_garbage_rarely()
+
+
 def _replay(args: argparse.Namespace) -> None:
-    collect_garbage_rarely()
+    _collect_garbage_rarely()
     from proprio_ros.evaluation.replay import replay
     from proprio_ros.evaluation.summary import summary
 

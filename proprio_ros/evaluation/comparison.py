@@ -58,6 +58,9 @@ def _compare_poses(
         firsts = (tracks.resample(track, times[:1])[0] for track in (true, own))
         _compare_states(result, samples, tracks.align(truth.track_at(samples.time), *firsts))
         _compare_velocity(result, motion, samples, truth)
+    if len(in_map := samples.map_track()):  # pose fixes are taken to be in the truth's frame, so nothing is aligned
+        errors = (in_map - truth.track_at(in_map[:, 0]))[:, 1:3]
+        result.metrics |= {"map_rmse": metrics.vector_rmse(errors), "map_max": float(np.hypot(*errors.T).max())}
 
 
 def _compare_states(result: Comparison, samples: Estimates, true: Array) -> None:
@@ -81,8 +84,9 @@ def _compare_velocity(result: Comparison, motion: Table, samples: Estimates, tru
     true = twist = truth.twist_at(time)
     if true is None:  # positions give only a mean over a window, so the estimate's mean is taken too
         window = result.metrics["velocity_window_s"] = truth.quiet_window(time)
-        true = truth.mean_velocity_at(time, window)
-        instants = np.add.outer(time, window * np.linspace(-0.4, 0.4, 5)).ravel()
+        middles = time.clip(time[0] + window / 2, time[-1] - window / 2)  # no window reaches past the ends
+        true = truth.mean_velocity_at(middles, window)
+        instants = np.add.outer(middles, window * np.linspace(-0.4, 0.4, 5)).ravel()
         own = tracks.interpolate(motion.around(instants)[:, [0, 8, 9, 10]], instants).reshape(-1, 5, 3).mean(1)
     result.errors["velocity"] = errors = Errors(time, true, own - true, samples.velocity_covariance)
     result.metrics["velocity_rmse"] = metrics.vector_rmse(errors.error[:, : samples.axes])

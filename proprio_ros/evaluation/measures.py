@@ -25,6 +25,8 @@ MEASURES = {
     "rpe_5s": Measure("Drift over 5 s", "cm", 100, 0.001),
     "ate_rmse": Measure("Position error, RMS", "cm", 100, 0.005),
     "final_xy": Measure("Final horizontal error", "cm", 100, 0.01),
+    "map_rmse": Measure("Error in the map, RMS", "cm", 100, 0.002),
+    "map_max": Measure("Largest error in the map", "cm", 100, 0.005),
     "final_z": Measure("Final height error", "cm", 100, 0.01),
     "height_drift": Measure("Height drift, of the path", "%", 100, 0.001),
     "final_yaw_deg": Measure("Final heading error", "°", 1, 0.5),
@@ -47,5 +49,5 @@ MEASURES = {
 def headline(metrics: dict[str, float | None]) -> list[str]:
     """The few keys that say most about a run."""
     wanted = ["joint_rmse_deg", "rpe_1m" if metrics.get("rpe_1m") is not None else "rpe_5s", "ate_rmse", "final_xy"]
-    wanted += ["final_z"] * ("tilt_rmse_deg" in metrics) + ["final_yaw_deg"]
+    wanted += ["final_z"] * ("tilt_rmse_deg" in metrics) + ["final_yaw_deg", "map_rmse"]
     return [key for key in wanted if metrics.get(key) is not None]

@@ -12,7 +12,8 @@ from proprio_ros.evaluation.run import Estimates, joint_names
 from proprio_ros.evaluation.table import Table, clock_jumps
 from proprio_ros.problems import Level, Notice
 
-TRAJECTORY, JOINTS = "trajectory.tum", "joints.csv"
+FILES = TRAJECTORY, MAP_TRAJECTORY, JOINTS = "trajectory.tum", "trajectory_map.tum", "joints.csv"
+TUM_LINE = "%.6f %.6f %.6f %.6f %.8f %.8f %.8f %.8f\n"
 OTHER_PASSES = "other_passes"
 MOST_SAMPLES = 8192  # whole estimates kept; at least half as many are, of a run that has them
 
@@ -29,7 +30,7 @@ class Pass:
     def __init__(self, folder: Path, index: int, extras: Mapping[str, slice]) -> None:
         self.index = index
         self.motion = Table(11)  # every estimate's time, pose and velocity
-        self.files = {name: folder / variant(name, f"pass{index}") for name in (TRAJECTORY, JOINTS)}
+        self.files = {name: folder / variant(name, f"pass{index}") for name in FILES}
         self._extras = extras
         self._samples: list[Array] = []
         self._stride = 1
@@ -39,7 +40,9 @@ class Pass:
         return float(self.motion.ends[-1, 0] - self.motion.ends[0, 0])
 
     def add(self, block: Estimates) -> None:
-        self._write(TRAJECTORY, "", "%.6f %.6f %.6f %.6f %.8f %.8f %.8f %.8f\n", block.track)
+        self._write(TRAJECTORY, "", TUM_LINE, block.track)
+        if len(in_map := block.map_track()):
+            self._write(MAP_TRAJECTORY, "", TUM_LINE, in_map)
         if "joints" in self._extras:
             names = joint_names(block["joints"].shape[1])
             sigma = np.sqrt(block.joint_covariance.diagonal(axis1=1, axis2=2).clip(0))
@@ -76,7 +79,7 @@ class Recorder:
     @staticmethod
     def names(label: str = "") -> list[str]:
         """Every file that it may write."""
-        names = [variant(name, label) for name in (TRAJECTORY, JOINTS)]
+        names = [variant(name, label) for name in FILES]
         return [*names, *(variant(name, OTHER_PASSES) for name in names)]
 
     def path(self, name: str) -> Path:

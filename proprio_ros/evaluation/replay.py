@@ -13,9 +13,10 @@ from tqdm import tqdm
 from proprio_ros.estimation.estimate import Estimate
 from proprio_ros.evaluation import metrics, tracks
 from proprio_ros.evaluation.comparison import compare
+from proprio_ros.evaluation.health import Health
 from proprio_ros.evaluation.recorder import Recorder, variant
 from proprio_ros.evaluation.report.page import render
-from proprio_ros.evaluation.run import Estimates, Run, Stream
+from proprio_ros.evaluation.run import Estimates, Run
 from proprio_ros.evaluation.settings import TruthSettings
 from proprio_ros.evaluation.truth_reader import TruthReader
 from proprio_ros.files import atomic_folder
@@ -23,7 +24,7 @@ from proprio_ros.messages.bag import Bag, BagWriter
 from proprio_ros.messages.types import Message
 from proprio_ros.outputs import frame_prefix, limit_rate
 from proprio_ros.pipeline import Pipeline
-from proprio_ros.problems import InputError, Level, Notice
+from proprio_ros.problems import InputError, Level
 from proprio_ros.recording import bag_topics
 from proprio_ros.robot import Robot
 
@@ -70,8 +71,11 @@ def _run(
     truth = TruthReader(bag, scoring, robot.report.scored_joints(pipeline.settings), settings.namespace)
     topics = {*pipeline.receivers, *truth.listeners}
 
+    health = Health(pipeline)
+
     def record() -> None:
         if pending:
+            health.watch(pending[0].time, pending[-1].time)
             rows = np.concatenate([estimate.data for estimate in pending]).reshape(len(pending), -1)
             recorder.add(Estimates(rows, pending[0].extras))
             pending.clear()
@@ -98,9 +102,9 @@ def _run(
         raise InputError(f"the estimator did not start in {pipeline.steps} steps; {cause}")
     samples = kept.samples()
     comparison = compare(kept.motion, samples, truth.finish((kept.index, recorder.passes)), scoring)
-    streams, notices = _health(pipeline, kept.duration / max(len(kept.motion) - 1, 1) * pipeline.steps)
+    streams = health.streams(kept.duration / max(len(kept.motion) - 1, 1))
     path = tracks.path_lengths(kept.motion.rows(round(kept.duration / metrics.STEP) + 2)[:, tracks.XYZ])[-1]
-    notices = [*bag.notices, *notices, *recorder.notices(), *comparison.notices]
+    notices = [*bag.notices, *health.notices(), *recorder.notices(), *comparison.notices]
     return Run(settings.method, pipeline.settings, len(kept.motion), samples, path, streams, notices, comparison)
 
 
@@ -124,14 +128,6 @@ def _publishing(robot: Robot[Any], pipeline: Pipeline, path: Path) -> Iterator[N
     with BagWriter(folder) as writer:
         yield
     next(folder.glob("*.mcap")).rename(path)
-
-
-def _health(pipeline: Pipeline, duration: float) -> tuple[list[Stream], list[Notice]]:
-    """Each stream's counts, and the notices that say more than those do."""
-    channels = pipeline.aligner.channels
-    streams = [Stream(each.name, each.count, each.count / (duration or 1), each.dropped.total()) for each in channels]
-    plain = {stream.name for stream in streams if not stream.dropped}
-    return streams, [each for each in pipeline.history.values() if each.level > Level.OK or each.subject not in plain]
 
 
 def _metrics_json(runs: Sequence[Run]) -> str:

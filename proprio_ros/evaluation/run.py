@@ -8,6 +8,7 @@ import numpy as np
 
 from proprio_ros.estimation import estimate as layout
 from proprio_ros.estimation.estimate import Array
+from proprio_ros.evaluation import tracks
 from proprio_ros.evaluation.metrics import Metrics
 from proprio_ros.problems import Level, Notice
 from proprio_ros.settings import Settings
@@ -54,6 +55,16 @@ class Estimates:
     @property
     def velocity_covariance(self) -> Array:
         return self.data[:, layout.TWIST_COVARIANCE : layout.EXTRAS].reshape(-1, 6, 6)[:, :3, :3]
+
+    def map_track(self) -> Array:
+        """The poses in the map frame, from the first pose fix on. It is empty for a robot that has had none."""
+        if "map_to_odom" not in self.extras:
+            return self.track[:0]
+        fixed = self.where(np.count_nonzero(self["map_to_odom"], axis=1) > 0)
+        x, y, yaw = fixed["map_to_odom"].T
+        turn = tracks.about_axis(2, yaw)
+        positions = tracks.rotate(turn, fixed.track[:, tracks.XYZ]) + np.column_stack([x, y, np.zeros_like(x)])
+        return np.column_stack([fixed.time, positions, tracks.compose(turn, fixed.track[:, tracks.QUATERNION])])
 
     @property
     def joint_covariance(self) -> Array:

@@ -69,11 +69,21 @@ def test_a_long_run_is_written_whole_and_scored_exactly_from_few_samples(tmp_pat
     assert found["tilt_rmse_deg"] == pytest.approx(0, abs=1e-6)
 
 
+def test_without_a_twist_the_truths_jitter_is_not_taken_for_velocity_error(tmp_path):
+    track = wander(rate=200)
+    _, kept = record(tmp_path, track, track[:, 8:11])
+    track[:, 8:] = 0
+    track[:, 1:4] += np.random.default_rng(0).normal(0, 0.003, (len(track), 3))
+    found = compare(kept.motion, kept.samples(), Truth(table_of(track), Table(1)), TruthSettings()).metrics
+    assert found["velocity_rmse"] < 0.025  # differences over 0.1 s would give 0.07
+    assert found["velocity_nees"] is None
+
+
 def test_a_clock_that_jumps_leaves_the_longest_pass_in_the_trajectory(tmp_path):
     passes = [wander(5), wander(40), wander(3), wander(2, start=START + 1e6)]
     recorder, kept = record(tmp_path, np.vstack(passes))
     assert (recorder.passes, kept.index) == (4, 1)
-    assert {path.name for path in tmp_path.iterdir()} == set(Recorder.names())
+    assert {path.name for path in tmp_path.iterdir()} == {name for name in Recorder.names() if "map" not in name}
     np.testing.assert_allclose(np.loadtxt(tmp_path / "trajectory.tum"), passes[1][:, :8], rtol=0, atol=1e-6)
     assert len(np.loadtxt(tmp_path / "trajectory.other_passes.tum")) == 500
     assert len(np.loadtxt(tmp_path / "joints.other_passes.csv", delimiter=",", skiprows=1)) == 500
@@ -89,3 +99,10 @@ def test_truth_on_another_clock_is_named_or_matched(tmp_path):
     matched = compare(kept.motion, kept.samples(), truth, TruthSettings(clock_offset="auto")).metrics
     assert matched["clock_offset_s"] == pytest.approx(START - 100, abs=0.005, rel=0)
     assert matched["rpe_1m"] < 0.03
+
+
+def test_the_track_in_the_map_starts_at_the_first_fix():
+    estimates = Estimates(np.zeros((2, 89)), lay_out(map_to_odom=3))
+    estimates.track[:] = [[0, 1, 0, 0, 0, 0, 0, 1], [1, 2, 0, 0, 0, 0, 0, 1]]
+    estimates["map_to_odom"][1] = [10, 20, np.pi / 2]
+    np.testing.assert_allclose(estimates.map_track(), [[1, 10, 22, 0, 0, 0, 0.5**0.5, 0.5**0.5]])

@@ -119,6 +119,14 @@ def test_a_bag_that_loops_is_scored_on_one_pass(walk_bag, output, tmp_path, caps
     assert np.diff(np.loadtxt(tmp_path / "out/trajectory.tum")[:, 0]).min() > 0
 
 
+def test_a_fault_is_reported_with_its_time(walk_bag, tmp_path, capsys):
+    def lose_joints(rows):
+        return [row for row in rows if row[0] != "/joint_states" or row[2] - rows[0][2] < 3 * SECOND]
+
+    assert replay(rewrite(walk_bag, tmp_path / "bag", lose_joints), tmp_path / "out") == 0
+    assert re.search(r"warning: joints: silent.*first seen by [45] s", capsys.readouterr().out)
+
+
 def test_other_topics_are_never_decoded(walk_bag, output, tmp_path):
     def with_camera(rows):
         return [*rows, ("/camera/image", "sensor_msgs/msg/Image", rows[-1][2], b"no image at all")]
@@ -154,3 +162,15 @@ def test_a_chain_has_its_joints_written_scored_and_drawn(tmp_path):
     assert json.loads((tmp_path / "out/metrics.json").read_text())["joint_rmse_deg"] == pytest.approx(expected, 0.01)
     text = Page(tmp_path / "out").text
     assert all(title in text for title in ("Shape", "Joint 2 error", "Observability Λ"))
+
+
+def test_pose_fixes_give_a_track_in_the_map(tmp_path):
+    assert gpukf(["simulate", "-o", str(tmp_path / "bag"), "--duration", "20", "--fix-period", "2"]) == 0
+    assert replay(tmp_path / "bag", tmp_path / "out", command=gpukf) == 0
+    in_map, written = (
+        np.loadtxt(tmp_path / "out/trajectory_map.tum"),
+        json.loads((tmp_path / "out/metrics.json").read_text()),
+    )
+    errors = in_map[:, 1:3] - read_truth(tmp_path / "bag").track_at(in_map[:, 0])[:, 1:3]
+    assert written["map_rmse"] == pytest.approx(metrics.vector_rmse(errors), rel=0.02)
+    assert written["map_rmse"] < 0.02
