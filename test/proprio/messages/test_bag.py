@@ -44,10 +44,12 @@ def storage_file(path):
 def test_each_format_whole_bare_and_cut_off(tmp_path, kind):
     path = FORMATS[kind](tmp_path / "bag", RECORDS)
     assert read(path) == (MESSAGES, [])
-    assert read(file := storage_file(path))[0] == MESSAGES
+    file = storage_file(path)
+    assert read(file)[0] == MESSAGES
 
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
-    (path / "metadata.yaml").unlink() if path.is_dir() else None
+    if path.is_dir():
+        (path / "metadata.yaml").unlink()
     messages, (notice,) = read(path)
     assert len(messages) > len(MESSAGES) // 2
     assert messages == MESSAGES[: len(messages)]
