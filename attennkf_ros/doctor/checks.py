@@ -42,6 +42,8 @@ def examine(capture: Capture, settings: QuadrupedSettings) -> Iterator[Finding]:
 def _units(_: Capture, settings: QuadrupedSettings, traces: Traces) -> Iterator[Finding]:
     if traces.rate < _SLOWEST_RATE:
         yield Finding("imu rate", WARN, f"{traces.rate:.0f} new samples a second are too few for a gait; 50 will do")
+    elif DRIVERS[settings.driver].state_type:  # these repeat themselves
+        yield Finding("imu rate", OK, f"{traces.rate:.0f} new samples a second")
     seconds = np.array_split(traces.accel, len(traces.accel) // 50 + 1)
     size = float(np.median([np.linalg.norm(second.mean(axis=0)) for second in seconds]))
     reads = f"reads {size:.3g} on average"
@@ -134,6 +136,12 @@ def _wiring(capture: Capture, settings: QuadrupedSettings, traces: Traces) -> It
         yield Finding("gyro", ERROR, "it hardly changes while the legs move; check its driver and gyro_scale")
         return
     wiring = rigidity.best_wiring()
+    if wiring.reversed_axes:
+        message = (
+            f"it turns the wrong way about {', '.join(wiring.reversed_axes)} of the base; its driver must negate that"
+        )
+        yield Finding("gyro", ERROR, message)
+        return
     if wiring.accel_sign < 0:
         yield Finding("accelerometer", ERROR, "it reads -g at rest, not +g", {"accel_scale": -settings.accel_scale})
     if wiring.turn is None:
@@ -181,9 +189,11 @@ def _forces(capture: Capture, settings: QuadrupedSettings, traces: Traces) -> It
         if legs != AS_NAMED and not strays:
             message = f"those read as {', '.join(LEGS)} belong to {layout.leg_order(legs)}"
             yield Finding("foot forces", ERROR, message, layout.reorder_forces(capture, settings, legs))
+        elif correlations[~is_dead].mean() < FOLLOWS:
+            message = "they do not follow the steps of any legs; learned contact can stand in"
+            yield Finding("foot forces", ERROR, message, {"force_topic": ""})
         elif strays:
-            message = f"no force follows the steps of {strays}; learned contact can stand in"
-            yield Finding("foot forces", ERROR if correlations.mean() < FOLLOWS else WARN, message, {"force_topic": ""})
+            yield Finding("foot forces", WARN, f"no force follows the steps of {strays}; check the sensor")
         elif is_dead.any():
             dead = ", ".join(np.array(LEGS)[is_dead])
             yield Finding("foot forces", WARN, f"that of {dead} never changes, so learned contact stands in")
@@ -194,14 +204,14 @@ def _forces(capture: Capture, settings: QuadrupedSettings, traces: Traces) -> It
 def _find_forces(capture: Capture, settings: QuadrupedSettings, contact: Array) -> Finding:
     """Where names have failed, forces may be hiding too. Where they work, a knee's torque must not pass for one."""
     may_hide = settings.joint_indices or settings.force_topic
-    best, finding = 0.6, Finding("foot forces", OK, "none are read, so learned contact is used")
+    best, finding = 0.5, Finding("foot forces", OK, "none are read, so learned contact is used")
     for candidate in islice(layout.force_candidates(capture, settings), 8 if may_hide else 0):
         trial = settings.model_copy(update=candidate)
         if (forces := read_traces(capture, trial).forces) is None:
             continue
         legs, correlations = match_forces(contact, forces, trust_names=False)
-        if correlations.min() > best:
-            best, first = correlations.min(), trial.force_indices[0]
+        if correlations.mean() > best and correlations.min() > FOLLOWS:
+            best, first = correlations.mean(), trial.force_indices[0]
             message = (
                 f"{trial.force_topic} has them in {trial.force_array}[{first}:{first + 4}], as {layout.leg_order(legs)}"
             )

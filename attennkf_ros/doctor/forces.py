@@ -1,4 +1,4 @@
-"""Which leg each force belongs to: it must rise when the contact network, which never sees it, says that foot is down."""
+"""Which leg each force belongs to: it must rise when the contact network, blind to it, says that the foot is down."""
 
 from itertools import permutations
 from typing import NamedTuple

@@ -35,6 +35,7 @@ class Wiring(NamedTuple):
     hip_signs: tuple[int, ...] = (1, 1, 1, 1)
     turn: Rotation | None = None  # from the IMU's supposed mounting to its true one
     accel_sign: int = 1
+    reversed_axes: str = ""  # of a left-handed gyro, which no mounting explains
     lag: float = 0.0  # s by which the joints are behind the IMU
 
 
@@ -70,23 +71,27 @@ class Rigidity:
         """The explanation that fits best once each fault that it supposes is paid for."""
         scores: list[tuple[float, Wiring]] = []
         for turn, sign in self._turns:
-            sweeps = self._sweeps(turn, 0)
+            sweeps = self._sweeps(self._gyro if turn is None else turn.apply(self._gyro))
             for legs, hips in product(permutations(range(4)), _HIP_SIGNS):
                 wrong_legs = legs != AS_NAMED if trust_names else 0.5 * (legs not in USUAL_ORDERS)
                 faults = wrong_legs + (-1 in hips) + (turn is not None) + (sign < 0)
                 scores.append((self._misfit(sweeps, legs, hips) + _FAULT_COST * faults, Wiring(legs, hips, turn, sign)))
         if trust_names and (None, 1) in self._turns:
             lags = range(-_LONGEST_LAG, _LONGEST_LAG + 1)
-            misfit, lag = min((self._misfit(self._sweeps(None, lag), AS_NAMED, _HIP_SIGNS[0]), lag) for lag in lags)
+            misfit, lag = min((self._misfit(self._sweeps(np.roll(self._gyro, lag, axis=0))), lag) for lag in lags)
             if abs(lag) > 1:  # a soft foot alone looks like one period
                 scores.append((misfit + _FAULT_COST, Wiring(lag=lag * PERIOD)))
+            for axes in ("x", "y", "z", "xyz"):
+                sweeps = self._sweeps(self._gyro * [-1 if axis in axes else 1 for axis in "xyz"])
+                scores.append((self._misfit(sweeps) + _FAULT_COST, Wiring(reversed_axes=axes)))
         return min(scores, key=lambda score: score[0])[1]
 
-    def _sweeps(self, turn: Rotation | None, lag: int) -> Array:
-        gyro = self._gyro.take(self.rows - lag, axis=0, mode="clip")
-        return (self._rates + np.cross(gyro if turn is None else turn.apply(gyro), self._feet)).astype(np.float32)
+    def _sweeps(self, gyro: Array) -> Array:
+        return (self._rates + np.cross(gyro[self.rows], self._feet)).astype(np.float32)
 
-    def _misfit(self, sweeps: Array, legs: tuple[int, ...], hip_signs: tuple[int, ...]) -> float:
+    def _misfit(
+        self, sweeps: Array, legs: tuple[int, ...] = AS_NAMED, hip_signs: tuple[int, ...] = _HIP_SIGNS[0]
+    ) -> float:
         """The mean log of the speed between the two low feet that agree best."""
         chosen = ([int(sign < 0) for sign in hip_signs], list(legs), list(AS_NAMED))
         sweep, is_low = sweeps[chosen], self._is_low[chosen]

@@ -39,15 +39,16 @@ def diagnose(capture: Capture, settings: Any) -> Diagnosis:
             mended.append(fault)
             settings, findings = trial, after
     given, resolved = settings.model_dump(), capture.robot.resolve(settings, capture.topics).model_dump()
-    chosen = {name: value for name, value in resolved.items() if _relative(value) != _relative(given[name])}
-    chosen.pop("driver", None)  # found anew each time
+    # The driver is found anew each time.
+    chosen = {name: value for name, value in resolved.items() if name != "driver" and _is_news(value, given[name])}
     return Diagnosis(mended, findings, settings.model_dump(exclude_unset=True) | chosen)
 
 
-def _relative(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_relative(each) for each in value]
-    return value.lstrip("/") if isinstance(value, str) else value
+def _is_news(resolved: Any, given: Any) -> bool:
+    """Whether a node needs telling. An optional topic that is absent here may be there another time."""
+    if isinstance(resolved, list | tuple):
+        return any(map(_is_news, resolved, given))
+    return resolved not in (given, f"/{given}", "")
 
 
 def _examine(capture: Capture, settings: Any) -> list[Finding]:

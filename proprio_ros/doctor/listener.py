@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import rclpy
@@ -13,6 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from proprio_ros.doctor.capture import Capture, is_latched, wanted_topics
 from proprio_ros.inputs.topics import Topics
+from proprio_ros.live.inbox import message_class
 from proprio_ros.messages.types import Message
 from proprio_ros.problems import InputError
 from proprio_ros.robot import Robot
@@ -60,14 +60,8 @@ def _listen(node: Any, types: dict[str, str], duration: float) -> Iterator[Messa
     sensor = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
     latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     for topic, msgtype in types.items():
-        package, _, name = msgtype.partition("/msg/")
-        try:
-            kind = getattr(import_module(f"{package}.msg"), name)
-        except ImportError as error:
-            raise InputError(f"{topic} is a {msgtype}: source the workspace that holds {package}") from error
-        node.create_subscription(
-            kind, topic, partial(receive, topic), latched if is_latched(topic) else sensor, raw=True
-        )
+        qos = latched if is_latched(topic) else sensor
+        node.create_subscription(message_class(msgtype), topic, partial(receive, topic), qos, raw=True)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     end = time.monotonic() + duration

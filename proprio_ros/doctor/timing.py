@@ -36,11 +36,13 @@ def _rate(topic: str, times: np.ndarray, heard_for: float, duration: float) -> F
     intervals = np.diff(distinct) if len(distinct) > 1 else np.array([np.inf])
     is_gap = intervals > max(GAP, 5 * np.median(intervals))
     rate = 1 / intervals[~is_gap].mean()
+    if rate < STEADY:
+        return Finding(topic, Level.OK, f"{rate:.2g} Hz; {'not steady' if is_gap.any() else 'no gaps'}")
     faults = []
-    if rate > STEADY and is_gap.any():
+    if gaps := is_gap.sum():
         at = distinct[intervals.argmax()] - distinct[0]
-        faults.append(f"{is_gap.sum()} gaps, the longest {intervals.max():.2f} s at {at:.1f} s")
-    if rate > STEADY and heard_for < 0.9 * duration - 2:
+        faults.append(f"{gaps} gap{'s' * int(gaps > 1)}, the longest {intervals.max():.2f} s at {at:.1f} s")
+    if heard_for < 0.9 * duration - 2:
         faults.append(f"present for only {heard_for:.1f} of {duration:.1f} s")
     return Finding(topic, Level(bool(faults)), f"{rate:.0f} Hz; {'; '.join(faults) or 'no gaps'}")
 

@@ -19,7 +19,8 @@ def link(name, parent, xyz, rpy=(0, 0, 0), axis=None, inside=""):
     return (
         f'<link name="{name}">{INERTIA}{inside}</link>'
         f'<joint name="to_{name}" type="{"revolute" if axis else "fixed"}" dont_collapse="true">'
-        f'<parent link="{parent}"/><child link="{name}"/><origin xyz="{words(xyz)}" rpy="{words(rpy)}"/>{motion}</joint>'
+        f'<parent link="{parent}"/><child link="{name}"/>'
+        f'<origin xyz="{words(xyz)}" rpy="{words(rpy)}"/>{motion}</joint>'
     )
 
 

@@ -41,7 +41,7 @@ def test_loaded_feet_are_on_the_ground_by_the_estimators_kinematics(observe):
     r = observe()
     up = Rotation.from_quat(r.orientation).as_matrix()[:, 2]
     soles = np.einsum("tk,tlk->tl", up, GO1.kinematics(r.joint_positions)[0]) + r.position[:, 2:] - 0.02
-    assert -0.01 < soles[r.contact].min() and soles[r.contact].max() < 5e-4
+    assert soles[r.contact].min() > -0.01 and soles[r.contact].max() < 5e-4
     assert soles.max() > 0.05
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 pytest.importorskip("mujoco")
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from attennkf_ros.estimation.learned_contact import HISTORY, LearnedContact
 from attennkf_ros.estimation.legs import GO1

@@ -1,0 +1,23 @@
+import pytest
+
+pytest.importorskip("mujoco")
+
+from support.miswiring import FAULTS, TYPES, Streams
+from support.ros_processes import Process, command, private_domain, run
+
+from attennkf_ros.sim.runs import simulate
+from attennkf_ros.sim.scenario import Scenario, Sensors
+from proprio_ros.config import read_config
+from proprio_ros.messages.bag import BagWriter
+
+
+def test_doctor_mends_live_topics(tmp_path):
+    streams = Streams.of(simulate(Scenario(duration=8, seed=2, sensors=Sensors(rate=100))))
+    with BagWriter(tmp_path / "bag") as bag:
+        for topic, received, raw in FAULTS["in g and degrees"](streams).messages():
+            bag.write(topic, TYPES[topic], received, raw)
+    with private_domain(), Process(command("bag_player", tmp_path / "bag", "--rate", 4)):
+        output = run(command("attennkf", "doctor", "--duration", 2.5, "-o", tmp_path / "config.yaml"), deadline=60)
+    config = read_config(tmp_path / "config.yaml", "attennkf_node")
+    assert (config["accel_scale"], config["gyro_scale"]) == pytest.approx((9.80665, 0.0174533), rel=1e-5)
+    assert "ok /joint_states 100 Hz" in " ".join(output.split()), output
