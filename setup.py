@@ -3,8 +3,7 @@ from pathlib import Path
 from setuptools import find_namespace_packages, setup
 
 NAME = "proprio_ros"
-SIM = ["mujoco>=3.2"]
-TRAIN = [*SIM, "onnx>=1.16", "onnxscript", "scikit-learn>=1.3", "torch>=2.5"]
+DEMO = ["mujoco>=3.2", "scikit-learn>=1.3"]  # simulating both robots and training LandSalp's model, without torch
 
 
 def files(folder: str) -> list[str]:
@@ -37,7 +36,6 @@ setup(
         "onnxruntime>=1.17",
         "platformdirs>=2.5",
         "pydantic>=2.5",
-        "pyyaml>=5.4",
         "rosbags>=0.11",
         "ruamel.yaml>=0.17",
         "scipy>=1.11",
@@ -46,8 +44,8 @@ setup(
         "urdfdom-py>=1.2",
     ],
     extras_require={
-        "sim": SIM,
-        "train": TRAIN,
+        "demo": DEMO,
+        "train": [*DEMO, "onnx>=1.16", "torch>=2.5"],
         "hebi": ["hebi-py>=2.7"],
         # colcon runs pytest only where this extra names it.
         "test": [

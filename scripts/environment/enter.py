@@ -56,6 +56,7 @@ def variables() -> dict[str, str]:
     for name, folder in (
         ("PATH", VENV / "bin"),
         ("LD_LIBRARY_PATH", VENV / "lib"),
+        ("PYTHONPATH", ROOT),  # `ros2 launch` runs on the system's Python, and the launch files import the package
         ("AMENT_PREFIX_PATH", VENV),
         ("AMENT_PREFIX_PATH", CHECKOUT_PREFIX),
     ):
@@ -85,7 +86,7 @@ def create() -> None:
 
 def install_project() -> None:
     """Install the checkout in place, and list it in the ament index so that `ros2 run` and `ros2 launch` find it."""
-    pip_install("--editable", ".[sim]")
+    pip_install("--editable", ".[demo]")
     shutil.rmtree(CHECKOUT_PREFIX, ignore_errors=True)
     links = {
         "lib/proprio_ros": VENV / "bin",

@@ -1,0 +1,1 @@
+"""Every speed target, measured beside its peer in one run. `scripts/benchmark` starts it."""

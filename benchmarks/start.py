@@ -1,0 +1,56 @@
+"""How soon a node publishes, and how soon a command answers."""
+
+import compileall
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from support.ros_processes import Process, command
+
+from benchmarks.commands import cost
+from benchmarks.driver import driving
+from benchmarks.inputs import Inputs
+from benchmarks.table import Row
+
+# Root writes to read-only files unless it gives up the right to.
+_OBEY_PERMISSIONS = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+
+
+def _read_only_install(folder: Path) -> Path:
+    """The packages as pip leaves them, byte-compiled, with every write permission taken away."""
+    for package in ("proprio_ros", "attennkf_ros", "gpukf_ros"):
+        shutil.copytree(Path(__file__).parents[1] / package, folder / package)
+    compileall.compile_dir(folder, quiet=1)
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(path.stat().st_mode & ~0o222)
+    return folder
+
+
+def _seconds_to_odometry(node: list[str], bag: Path, install: Path, cache: Path) -> float:
+    """From starting the process, with the sensors already sending. Python imports first from the working folder."""
+    variables = {**os.environ, "XDG_CACHE_HOME": str(cache)}
+    with driving(bag) as driver:
+        start = time.monotonic()
+        with Process([*_OBEY_PERMISSIONS, *node], cwd=install, env=variables) as process:
+            while not driver.send(2).answers:
+                if process.status is not None:
+                    raise RuntimeError(f"the node did not start:\n{process.output}")
+            return time.monotonic() - start
+
+
+def start(inputs: Inputs) -> Iterator[Row]:
+    install = _read_only_install(inputs.scratch / "install")
+    for name, parameters, bag in (
+        ("attennkf_node", {}, inputs.go1(70, rate=1000)),
+        ("gpukf_node", {"model": inputs.landsalp_model}, inputs.landsalp(60)),
+    ):
+        node, cache = command(name, **parameters), inputs.scratch / f"{name}_cache"
+        first, *warm = (_seconds_to_odometry(node, bag, install, cache) for _ in range(4))
+        yield Row(f"{name}, read-only install: very first start", first, "s", must=15)
+        yield Row("  warm start", median(warm), "s", must=2)
+        yield Row("  with no writable cache folder", _seconds_to_odometry(node, bag, install, install), "s", must=15)
+    for name in ("attennkf", "gpukf"):
+        yield Row(f"{name} --help", median(cost(command(name, "--help")).seconds for _ in range(5)), "s", must=0.3)

@@ -1,0 +1,113 @@
+"""The outside of a live test: starts nodes, plays bags to them and hears what they publish, all through stock rclpy."""
+
+import threading
+import time
+from contextlib import ExitStack
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.serialization import deserialize_message
+from rclpy.signals import SignalHandlerOptions
+
+from proprio_ros.live.player import Player
+from proprio_ros.messages.bag import Bag
+from support.ros_processes import Process, command
+
+PATIENCE = 60  # s; enough for a node's first start, which compiles, on a busy computer
+
+
+class Heard(list):
+    """The bytes of each message on one topic."""
+
+    def __init__(self, kind):
+        self._kind = kind
+
+    def messages(self, start=0):
+        return [deserialize_message(raw, self._kind) for raw in self[start:]]
+
+    def last(self):
+        return self.messages(-1)[0]
+
+
+class Session(ExitStack):
+    def __enter__(self):
+        context = rclpy.Context()
+        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        self.callback(context.shutdown)
+        self.node = self.new_node("session", context=context)
+        self._processes, self._executor = [], SingleThreadedExecutor(context=context)
+        self._executor.add_node(self.node)
+        self._diagnostics = self.listen("/diagnostics", DiagnosticArray)
+        self._spinner = threading.Thread(target=self._executor.spin, daemon=True)
+        self._spinner.start()
+        return self
+
+    def __exit__(self, *details):
+        self._executor.shutdown()  # first, as a test's timers use what is closed next
+        self._spinner.join()
+        return super().__exit__(*details)
+
+    def new_node(self, name, namespace="", context=None):
+        node = rclpy.create_node(name, namespace=namespace, context=context or self.node.context)
+        self.callback(node.destroy_node)
+        return node
+
+    def start(self, name, *arguments, **options):
+        """Start one of the package's commands; see `command`."""
+        return self.adopt(Process(command(name, *arguments, **options), deadline=300))
+
+    def adopt(self, process):
+        self._processes.append(self.enter_context(process))
+        return process
+
+    def listen(self, topic, kind):
+        heard = Heard(kind)
+        self.node.create_subscription(kind, topic, heard.append, 5000, raw=True)
+        return heard
+
+    def player(self, path, namespace="", clock=False):
+        """A player for that bag, which a node already listens to."""
+        player = Player(self.new_node("player", namespace), self.enter_context(Bag(path)), clock)
+        self.until(lambda: any(p.get_subscription_count() for p in player.publishers.values()), "a node to subscribe")
+        player.wait_for_listener(None, PATIENCE)
+        return player
+
+    def until(self, condition, what):
+        """Wait for `condition` to give something true, and return that."""
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            if time.monotonic() > deadline or any(process.status for process in self._processes):
+                raise AssertionError("\n".join([f"gave up waiting for {what}", *(p.output for p in self._processes)]))
+            time.sleep(0.02)
+        return result
+
+    def settle(self, *topics):
+        """Wait until something has come on each, and no more is coming."""
+        self.until(lambda: all(topics), "output")
+        counts = None
+        while counts != (counts := [len(heard) for heard in topics]):
+            time.sleep(0.3)
+
+    def statuses(self, start=0):
+        return [status for report in self._diagnostics.messages(start) for status in report.status]
+
+    def diagnostic(self, *words):
+        """Wait for the next status whose name and message hold all `words`."""
+        start = len(self._diagnostics)
+
+        def find():
+            return next((s for s in self.statuses(start) if all(w in f"{s.name} {s.message}" for w in words)), None)
+
+        return self.until(find, f"a diagnostic with {words}")
+
+
+def seconds(message):
+    return message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
+
+
+def track(odometry):
+    """Rows of t, x, y, z, qx, qy, qz, qw."""
+    poses = [(seconds(message), message.pose.pose.position, message.pose.pose.orientation) for message in odometry]
+    return np.array([(t, p.x, p.y, p.z, q.x, q.y, q.z, q.w) for t, p, q in poses])
