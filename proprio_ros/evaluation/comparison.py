@@ -24,7 +24,9 @@ def compare(motion: Table, samples: Estimates, truth: Truth, settings: TruthSett
     end = math.inf if settings.end is None else motion.ends[0, 0] + settings.end
     samples = samples.where((samples.time >= start) & (samples.time <= end))
     try:
-        if truth.poses and settings.clock_offset == "auto":
+        if settings.clock_offset == "auto" and (truth.poses or truth.joints):
+            if not truth.poses:
+                raise InputError("the clock offset cannot be estimated from joints alone; give it as a number")
             offset = clock_offset(motion.rows(MAX_SAMPLES // 2), truth.poses.rows(MAX_SAMPLES // 2))
             truth, result.metrics["clock_offset_s"] = truth.shifted(offset), offset
             result.notices.append(Notice("truth", Level.OK, f"its clock offset is estimated at {offset:+.3f} s"))

@@ -16,13 +16,15 @@ Metrics = dict[str, float | None]
 
 def scoring_times(estimate: Array, truth: Array, start: float = -math.inf, end: float = math.inf) -> Array:
     """The instants at which two tracks are compared. Only their first and last rows matter."""
-    first, last = max(estimate[0, 0], truth[0, 0], start), min(estimate[-1, 0], truth[-1, 0], end)
-    if not last - first > STEP:
-        window = "" if math.isinf(start) and math.isinf(end) else " within the scored window"
+    first, last = max(estimate[0, 0], truth[0, 0]), min(estimate[-1, 0], truth[-1, 0])
+    if first > last:
         raise InputError(
             f"the estimate ({estimate[0, 0]:.1f} to {estimate[-1, 0]:.1f} s) and the truth ({truth[0, 0]:.1f} to "
-            f"{truth[-1, 0]:.1f} s) do not overlap{window}; on different clocks they need a clock offset"
+            f"{truth[-1, 0]:.1f} s) do not overlap; on different clocks they need a clock offset"
         )
+    first, last = max(first, start), min(last, end)
+    if not last - first > STEP:
+        raise InputError(f"the estimate, the truth and the time to score share under {STEP} s")
     return np.arange(first, last, STEP)
 
 

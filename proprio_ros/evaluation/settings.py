@@ -23,6 +23,8 @@ class TruthSettings(Settings):
     def _is_a_pose(cls, marker: list[float]) -> list[float]:
         if len(marker) not in (3, 6):
             raise ValueError("it should be x y z, or x y z roll pitch yaw")
+        if max(map(abs, marker)) > 7:
+            raise ValueError("it should be in metres and radians")
         return marker
 
     @model_validator(mode="after")

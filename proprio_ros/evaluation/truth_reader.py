@@ -66,7 +66,7 @@ class TruthReader:
             self._poses.problem = f"name one of its frames as the truth frame: {', '.join(sorted(self._frames))}"
         poses, joints = self._poses.finish(*part), self._joints.finish(*part)
         source = f"{self._poses.source} {self._edge}".strip() if poses else self._joints.source
-        truth = Truth(poses, joints, source, [*self._poses.notices(), *self._joints.notices()])
+        truth = Truth(poses, joints, source, [*self._poses.notices(part[1]), *self._joints.notices(part[1])])
         offset = self._settings.clock_offset
         return truth.shifted(offset) if offset and offset != "auto" else truth
 
@@ -83,7 +83,7 @@ class TruthReader:
         if Path(given).is_file() or not (given or name == "/tf"):
             return None
         raise InputError(
-            f"the truth '{name}' is neither a file nor a topic of type {' or '.join(types)} in the bag; "
+            f"the truth '{name}' is neither a file nor a topic of a fitting type in the bag; "
             f"topics that fit: {', '.join(fitting) or 'none'}"
         )
 
@@ -172,20 +172,24 @@ class _Gatherer:
         for rows in _text_rows(path, columns):
             self._add(rows)
         if not self._passes[0]:
-            raise InputError(f"the truth file {path} holds no usable row of `{' '.join(columns)}`")
+            raise InputError(f"the truth file {path} holds no usable row of `{' '.join(columns)}`, with t in seconds")
 
     def finish(self, index: int, count: int) -> Table:
         self.flush()
         return self._passes[index] if len(self._passes) == count else max(self._passes, key=len)
 
-    def notices(self) -> list[Notice]:
+    def notices(self, passes: int) -> list[Notice]:
         kept = sum(map(len, self._passes))
         if self.source and not kept:
             return [Notice("truth", Level.WARN, f"{self.source} gives no truth: {self.problem}")]
+        messages = []
         if self.dropped:
-            message = f"{self.dropped} of {self.dropped + kept} rows of {self.source} were left out: {self.problem}"
-            return [Notice("truth", Level.WARN, message)]
-        return []
+            messages.append(
+                f"{self.dropped} of {self.dropped + kept} rows of {self.source} were left out: {self.problem}"
+            )
+        if len(self._passes) not in (1, passes):
+            messages.append(f"the time of {self.source} jumps, so only its longest stretch is used")
+        return [Notice("truth", Level.WARN, message) for message in messages]
 
     def _add(self, given: Array) -> None:
         rows = self._convert(given[(np.abs(given) < ABSURD).all(1)])

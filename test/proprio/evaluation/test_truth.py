@@ -118,3 +118,9 @@ def test_dropouts_are_counted_and_disorder_is_mended(tmp_path):
 
 def test_unstamped_truth_takes_the_receive_time(tmp_path):
     assert_same_track(read_truth(write_truth(tmp_path / "bag", stamped=False)).track(), ROWS)
+
+
+def test_of_a_truth_whose_time_jumps_the_longest_stretch_is_used(tmp_path):
+    truth = read_truth(write_truth(tmp_path / "bag", np.vstack([ROWS[:100], ROWS])))
+    assert_same_track(truth.track(), ROWS)
+    assert "jumps" in truth.notices[0].message
