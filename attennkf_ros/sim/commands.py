@@ -3,28 +3,16 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from attennkf_ros.sim.scenario import GAITS, TERRAINS, Route, Scenario
+from proprio_ros.cli import Commands, between, use_one_thread
 from proprio_ros.problems import InputError
 
-if TYPE_CHECKING:
-    from proprio_ros.cli import Commands
-
 MAX_DURATION = 3600  # s
-
-
-def _between(low: float, high: float, kind: type = float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= kind(text) <= high:
-            raise argparse.ArgumentTypeError(f"{text} is not between {low} and {high}")
-        return kind(text)
-
-    return number
 
 
 def add_commands(commands: Commands) -> None:
@@ -36,10 +24,10 @@ def add_commands(commands: Commands) -> None:
     add("--policy", type=Path, metavar="ONNX", help="a walking policy, in place of the gait")
     add("--policy-description", type=Path, metavar="YAML", help="its inputs; default: the .yaml file beside it")
     add("--route", choices=get_args(Route), default="wander", help="default: wander")
-    add("--speed", type=_between(0, 3), metavar="M/S", help="the highest speed asked for")
-    add("--duration", type=_between(1, MAX_DURATION), default=30.0, metavar="S", help="default: 30")
-    add("--rate", type=_between(50, 1000), metavar="HZ", help="of the sensors; default: 500")
-    add("--seed", type=_between(0, 2**32, int), default=0, help="default: 0")
+    add("--speed", type=between(0, 3), metavar="M/S", help="the highest speed asked for")
+    add("--duration", type=between(1, MAX_DURATION), default=30.0, metavar="S", help="default: 30")
+    add("--rate", type=between(50, 1000), metavar="HZ", help="of the sensors; default: 500")
+    add("--seed", type=between(0, 2**32, int), default=0, help="default: 0")
     add("--vary", action="store_true", help="draw the ground, gait, robot and sensor faults from the seed")
     add("--no-force", action="store_true", help="leave out foot_force")
     add("--no-joint-velocities", action="store_true", help="leave out the joint velocities")
@@ -71,6 +59,7 @@ def _scenario(args: argparse.Namespace) -> Scenario:
 def _simulate(args: argparse.Namespace) -> None:
     if not find_spec("mujoco"):
         raise InputError("simulating needs MuJoCo: pip install mujoco")
+    use_one_thread()
     import numpy as np
 
     from attennkf_ros.sim.bag import write_recording

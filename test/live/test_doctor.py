@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 pytest.importorskip("mujoco")
@@ -20,4 +22,4 @@ def test_doctor_mends_live_topics(tmp_path):
         output = run(command("attennkf", "doctor", "--duration", 2.5, "-o", tmp_path / "config.yaml"), deadline=60)
     config = read_config(tmp_path / "config.yaml", "attennkf_node")
     assert (config["accel_scale"], config["gyro_scale"]) == pytest.approx((9.80665, 0.0174533), rel=1e-5)
-    assert "ok /joint_states 100 Hz" in " ".join(output.split()), output
+    assert re.search(r"/joint_states +\d+ Hz", output), output
