@@ -76,10 +76,10 @@ def _window_means(values: Array, window: np.ndarray) -> Array:
     return np.column_stack(columns)
 
 
-def examine(capture: Capture, settings: ChainRobotSettings) -> Iterator[Finding]:
+def examine(capture: Capture, given: ChainRobotSettings) -> Iterator[Finding]:
     """Stops after the first fault, as each check rests on those before it."""
-    sampler, samples = capture.sample(settings)
-    settings, motion = sampler.settings, _Motion(samples, settings)
+    sampler, samples = capture.sample(given)
+    settings, motion = sampler.settings, _Motion(samples, given)
     present = np.array([topic != NO_GYRO for topic in settings.imu_topics])
     is_driven = (motion.expected**2).sum(axis=0).min() * WINDOW > FULL_EVIDENCE
     if not is_driven and motion.vectors.std(axis=0).max() < 0.03:
@@ -94,7 +94,7 @@ def examine(capture: Capture, settings: ChainRobotSettings) -> Iterator[Finding]
     gyros[:, ~present] = motion.expected[:, ~present]
     yield (units := _check_units(motion, gyros, settings))
     if units.level == Level.OK:
-        yield _check_wiring(motion, gyros, settings)
+        yield _check_wiring(motion, gyros, given)
 
 
 def _links(which: np.ndarray) -> str:

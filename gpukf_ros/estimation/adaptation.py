@@ -1,8 +1,10 @@
 """The few physical parameters that the `enhanced` filter keeps estimating as it runs."""
 
+import math
+
 import numpy as np
 
-from gpukf_ros.estimation.chain import DRAG, FRICTION, LAG, LENGTH, STIFFNESS
+from gpukf_ros.estimation.chain import DRAG, FRICTION, LAG, LENGTH, PULL, STIFFNESS
 from proprio_ros.estimation.estimate import Array
 
 MIN_LAG = 0.02  # s
@@ -11,6 +13,8 @@ UNKNOWN_LAG = 0.15, 0.15  # s
 UNKNOWN_FRICTION = 0.015, 0.008  # m/s
 LAG_STD, FRICTION_STD = 0.02, 0.1  # s and relative: how a known robot differs between days and floors
 DRAG_STD = 0.2  # relative, for a chain that was never fitted to its robot
+LEAST_PULL = 3e-4  # m/s: the speed at which a wheel's drag equals the pull that any robot may meet
+PULL_MEMORY = 600.0  # s
 LEAST_SHARE = 0.2  # of its first value, that a parameter may shrink to
 
 
@@ -24,11 +28,15 @@ def typical_friction(chain: Array, speed: float) -> Array:
 
 
 class Adaptation:
-    """A chain table as a linear function of `count` states, each with a standard normal prior."""
+    """A chain table as a linear function of `count` states, each with a standard normal prior.
 
-    def __init__(self, chain: Array) -> None:
+    The first two are the pull on the tail along the x and y of the odom frame.
+    """
+
+    def __init__(self, chain: Array, pull_std: float = 0.0) -> None:
+        self._pull_std = max(pull_std, LEAST_PULL * chain[DRAG : DRAG + 2].mean())
         mean, lag, friction = chain.copy(), np.zeros_like(chain), np.zeros_like(chain)
-        directions = [lag, friction]
+        directions = [np.zeros_like(chain), np.zeros_like(chain), lag, friction]
         lag[LAG] = LAG_STD
         if not chain[LAG].any():
             mean[LAG], lag[LAG] = UNKNOWN_LAG
@@ -43,8 +51,14 @@ class Adaptation:
         self.count = len(directions)
         self._shape, self._mean, self._directions = chain.shape, mean.ravel(), np.reshape(directions, (self.count, -1))
         floor = np.where(np.any(directions, axis=0), LEAST_SHARE * mean, mean)
-        floor[LAG] = MIN_LAG
+        floor[LAG], floor[PULL] = MIN_LAG, -np.inf
         self._floor = floor.ravel()
+
+    def face(self, yaw: float) -> None:
+        """Turn the pull into the frame of a robot with this heading."""
+        cos, sin, at = self._pull_std * math.cos(yaw), self._pull_std * math.sin(yaw), PULL * self._shape[1]
+        directions = self._directions
+        directions[0, at], directions[0, at + 1], directions[1, at], directions[1, at + 1] = cos, -sin, sin, cos
 
     def tables(self, states: Array) -> Array:
         """One chain table for each row of `states`."""

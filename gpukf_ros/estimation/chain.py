@@ -14,10 +14,11 @@ from proprio_ros.estimation.estimate import Array
 from proprio_ros.estimation.jit import kernel
 
 # A chain table has one column for each link. Joint j, between links j and j + 1, uses column j.
-ROWS = (*GEOMETRY, *DYNAMICS, "friction_speed")
+ROWS = (*GEOMETRY, *DYNAMICS, "friction_speed", "pull")
 LENGTH, WHEEL_X, WHEEL_Y, WHEEL_ANGLE, RADIUS = range(5)
 DRAG, FRICTION = 5, 9  # four rows each: along, across, spin, joint
-STIFFNESS, LAG, MASS, FRICTION_SPEED = 13, 14, 15, 16
+STIFFNESS, LAG, MASS, PRELOAD, FRICTION_SPEED = 13, 14, 15, 16, 17
+PULL = 18  # its first two columns: an outside force on the tail, such as a tether's, in N along base_link's x and y
 
 # Rows of `locate`'s result, all in base_link.
 LINK_X, LINK_Y, HEADING, COS, SIN = range(5)
@@ -36,6 +37,13 @@ def chain_table(settings: ChainSettings) -> Array:
     table[WHEEL_ANGLE] = np.radians(table[WHEEL_ANGLE])
     table[FRICTION_SPEED] = settings.friction_speed
     return table
+
+
+def pulled(chain: Array, forces: np.ndarray) -> Array:
+    """A copy of the table for each of `forces`, given as x + iy."""
+    tables = np.repeat(chain[None], len(forces), axis=0)
+    tables[:, PULL, 0], tables[:, PULL, 1] = forces.real, forces.imag
+    return tables
 
 
 def heading_offsets(links: int) -> Array:
@@ -120,8 +128,11 @@ def balance(chain: Array, joints: Array, rim: Array, acceleration: Array, rates:
                 slip += jacobian[row, a] * motion[a]
                 speeding_up += jacobian[row, a] * acceleration[a]
             drag = _resistance(chain, kind, i, slip if done else 1e9)
+            push = drag * drive - chain[MASS, i] * speeding_up
+            if i == 0:
+                push += jacobian[row, 0] * chain[PULL, 0] + jacobian[row, 1] * chain[PULL, 1]
             for a in range(n + 2):
-                force[a] += jacobian[row, a] * (drag * drive - chain[MASS, i] * speeding_up)
+                force[a] += jacobian[row, a] * push
                 for b in range(a + 1):
                     normal[a, b] += drag * jacobian[row, a] * jacobian[row, b]
         for row in range(2 * n - 1):
@@ -132,8 +143,9 @@ def balance(chain: Array, joints: Array, rim: Array, acceleration: Array, rates:
             if kind == 3:
                 normal[a + 1, a + 1] += drag
                 normal[a + 1, a] -= drag
-                force[a] += chain[STIFFNESS, i] * joints[i]
-                force[a + 1] -= chain[STIFFNESS, i] * joints[i]
+                torque = chain[PRELOAD, i] - chain[STIFFNESS, i] * joints[i]
+                force[a] -= torque
+                force[a + 1] += torque
             else:
                 force[a] -= chain[MASS, i] * chain[LENGTH, i] * chain[LENGTH, i] / 12 * acceleration[a]
                 if not math.isnan(rates[i]):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from gpukf_ros.estimation import ukf
-from gpukf_ros.estimation.adaptation import Adaptation
-from gpukf_ros.estimation.belief import POSE, UNKNOWN_SHAPE_STD, Belief
+from gpukf_ros.estimation.adaptation import PULL_MEMORY, Adaptation
+from gpukf_ros.estimation.belief import POSE, UNKNOWN_SHAPE_STD, YAW, Belief
 from gpukf_ros.estimation.chain import LAG, chain_table, motions
 from gpukf_ros.estimation.gp import GaussianProcess
 from gpukf_ros.estimation.model import Calibration, Model
@@ -59,6 +59,7 @@ def _nominal_calibration(settings: EstimatorSettings) -> Calibration:
         rate_covariance=NOMINAL_RATE_STD**2 * np.eye(n),
         rate_memory=np.array([NOMINAL_MEMORY * settings.update_rate]),
         joint_covariance=NOMINAL_JOINT_STD**2 * np.eye(n - 1),
+        pull_std=np.zeros(1),
         slip_std=np.array([NOMINAL_SLIP_STD]),
         position_walk=np.array([NOMINAL_POSITION_WALK]),
     )
@@ -69,13 +70,15 @@ class EnhancedFilter(Belief):
 
     def __init__(self, settings: EstimatorSettings, model: Model | None, gps: list[GaussianProcess]) -> None:
         n = settings.links
-        self._adaptation = Adaptation(chain_table(model.identified if model else settings))
+        self._calibration = model.calibration if model else _nominal_calibration(settings)
+        self._adaptation = Adaptation(
+            chain_table(model.identified if model else settings), self._calibration.pull_std.item()
+        )
         self._at = at = Layout(n, self._adaptation.count)
         super().__init__(
             self._adaptation.tables(np.zeros(self._adaptation.count))[0], at.size, math.radians(settings.joint_limit)
         )
         self._gps, self._settings = gps, settings
-        self._calibration = model.calibration if model else _nominal_calibration(settings)
         self._usual_start = np.radians(settings.each("joint_start"))
         self._usual_start_noise = USUAL_START_STD**2 * np.eye(n - 1)
         self._far_joint_covariance = FAR_JOINT_STD**2 * np.eye(n - 1)
@@ -101,7 +104,7 @@ class EnhancedFilter(Belief):
         for rows in (at.joints, at.start):
             for columns in (at.joints, at.start):
                 self.covariance[rows, columns] = UNKNOWN_SHAPE_STD**2 * np.eye(n - 1)
-        self._rest = RestUpdate(self, at)
+        self._rest = RestUpdate(self, at, self._adaptation)
         self._set_walks(0.0)
         self.weigh_usual_start()
 
@@ -129,6 +132,9 @@ class EnhancedFilter(Belief):
     def correct(self, window: Window) -> None:
         """Compare a window's gyro readings with what the model expects of them."""
         published_pose = self.state[POSE] + self.offset[POSE]
+        self._adaptation.face(self.state.item(YAW) - self.map_to_odom.item(2))
+        for pull in (self._at.adapted.start, self._at.adapted.start + 1):
+            self.covariance[pull, pull] += window.duration / PULL_MEMORY
         self._blind_time -= window.duration
         if window.command_age > self._settings.command_timeout - window.duration / 2:
             self._blind_time = 3 * self.chain[LAG].max() + window.duration

@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from gpukf_ros.estimation import ukf
+from gpukf_ros.estimation.adaptation import Adaptation
 from gpukf_ros.estimation.belief import Belief
 from gpukf_ros.estimation.chain import motions
 from gpukf_ros.estimation.propagation import CREEP, Layout
 from gpukf_ros.estimation.sensors import Window
+from proprio_ros.estimation.estimate import Array
 
 GATE = 9.0  # for each gyro, in squared standard deviations; past it, someone is moving the robot
 SETTLED, LOCKED_OUT, RENEWED = 5, 15, 50  # windows
@@ -21,10 +23,11 @@ NEAR, KNOWN_SHAPE_STD = math.radians(3.0), math.radians(8.0)
 class RestUpdate:
     """Learns the gyro biases of a robot that stands."""
 
-    def __init__(self, belief: Belief, layout: Layout) -> None:
-        self._belief, self._at = belief, layout
+    def __init__(self, belief: Belief, layout: Layout, adaptation: Adaptation) -> None:
+        self._belief, self._at, self._adaptation = belief, layout, adaptation
         self._accepted, self._refused, self._last = 0, 0, np.zeros(belief.joint_count + 1)
-        self._shape = np.full(belief.joint_count, np.inf)
+        self._causes = slice(layout.adapted.start + 2)  # of creep: the joints and the pull
+        self._origin = np.zeros(self._causes.stop)
         self._windows = 0  # of the present rest
         self._guessed = False  # the biases were learned before the shape was known
         belief.covariance[CREEP, CREEP] = CREEP_STD**2
@@ -43,7 +46,7 @@ class RestUpdate:
 
         self._linearise_creep()
         points = ukf.sigma_points(belief.state, belief.covariance)
-        creep = (1.0 + points[:, CREEP, None]) * self._creep + (points[:, at.joints] - self._shape).dot(self._slope)
+        creep = (1.0 + points[:, CREEP, None]) * self._creep + (points[:, self._causes] - self._origin).dot(self._slope)
         predicted, gate = points[:, at.bias] + creep, GATE * len(variance)
         innovation = (belief.state, belief.covariance, points, predicted, window.gyros)
         lasting = UNMODELLED_CREEP**2 * (self._creep @ self._creep) / len(variance) + LEAST_CREEP_STD**2
@@ -62,8 +65,8 @@ class RestUpdate:
         belief, at = self._belief, self._at
         if self._guessed and self._knows_shape():
             self._guessed, start = False, belief.state[at.start]
-            creep = motions(belief.chain, start[None], np.zeros((1, len(start) + 1)))[0, 2:]
-            belief.state[at.bias] += self._creep + (start - self._shape).dot(self._slope) - creep
+            creep = self._creep_at(np.r_[start, self._origin[len(start) :]][None])[0]
+            belief.state[at.bias] += self._creep + (start - self._origin[at.joints]).dot(self._slope[at.joints]) - creep
             belief.covariance[at.bias, at.bias] += CREEP_STD**2 * (creep @ creep) * np.eye(len(creep)) / 2
 
     def _knows_shape(self) -> bool:
@@ -71,9 +74,13 @@ class RestUpdate:
 
     def _linearise_creep(self) -> None:
         """Keep one slope through a rest. A slope that changed would seem to tell creep from bias, and so the shape."""
-        belief = self._belief
-        shape = (belief.state + belief.offset)[self._at.joints]
-        if np.abs(shape - self._shape).max() > NEAR:
-            shapes = np.vstack([shape, shape + NEAR * np.eye(len(shape))])
-            creep = motions(belief.chain, shapes, np.zeros((1, len(shape) + 1)))[:, 2:]
-            self._shape, self._creep, self._slope = shape, creep[0], (creep[1:] - creep[0]) / NEAR
+        causes, joints = (self._belief.state + self._belief.offset)[self._causes], self._at.joints
+        if not self._windows or np.abs(causes - self._origin)[joints].max() > NEAR:
+            creep = self._creep_at(np.vstack([causes, causes + NEAR * np.eye(len(causes))]))
+            self._origin, self._creep, self._slope = causes, creep[0], (creep[1:] - creep[0]) / NEAR
+
+    def _creep_at(self, causes: Array) -> Array:
+        at = self._at
+        adapted = np.tile(self._belief.state[at.adapted], (len(causes), 1))
+        adapted[:, :2] = causes[:, -2:]
+        return motions(self._adaptation.tables(adapted), causes[:, at.joints], np.zeros((1, at.joints.stop + 1)))[:, 2:]

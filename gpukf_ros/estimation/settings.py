@@ -17,7 +17,7 @@ Signed = Annotated[float, Field(ge=-1e3, le=1e3)]
 GEOMETRY = ("link_length", "wheel_x", "wheel_y", "wheel_angle", "wheel_radius")
 DRAGS = ("drag_along", "drag_across", "drag_spin", "joint_drag")
 FRICTIONS = ("friction_along", "friction_across", "friction_spin", "joint_friction")
-DYNAMICS = (*DRAGS, *FRICTIONS, "joint_stiffness", "wheel_lag", "link_mass")
+DYNAMICS = (*DRAGS, *FRICTIONS, "joint_stiffness", "wheel_lag", "link_mass", "joint_preload")
 
 
 class ChainSettings(Settings):
@@ -39,6 +39,7 @@ class ChainSettings(Settings):
     joint_friction: list[NotNegative] = setting([0.0], "Dry friction in each joint.", "N m")
     friction_speed: float = setting(0.002, "The slip at which dry friction has set in.", "m/s", ge=1e-5, le=1)
     joint_stiffness: list[NotNegative] = setting([0.0], "The spring that straightens each joint.", "N m/rad")
+    joint_preload: list[Signed] = setting([0.0], "The torque that a cable puts on a straight joint.", "N m")
     wheel_lag: list[NotNegative] = setting([0.0], "Time constant with which a wheel follows its command.", "s")
     link_mass: list[NotNegative] = setting([0.0], "Mass of each link.", "kg")
     joint_limit: float = setting(90.0, "The furthest that a joint can bend, either way.", "deg", ge=5, le=180)

@@ -13,11 +13,13 @@ from gpukf_ros.estimation.adaptation import UNKNOWN_FRICTION, UNKNOWN_LAG, typic
 from gpukf_ros.estimation.chain import chain_table, motions
 from gpukf_ros.estimation.settings import DYNAMICS, ChainSettings
 from gpukf_ros.recording import Recording
+from gpukf_ros.training.pull import Pull
 from gpukf_ros.training.windows import Windows, prepare, spread_over, validate
 from proprio_ros.estimation.estimate import Array
 
 MAX_WINDOWS = 1500
 COASTING_TIME = 0.015  # s: a first guess of mass over drag
+REST_ANGLE_STD = 0.2  # rad: how far from straight a joint's spring may be slack
 PRIOR_WEIGHT = 3.0  # as if each window's error were shared with some ten others
 
 
@@ -31,7 +33,8 @@ class _Parameters:
         typical[rows.LAG], typical[rows.MASS] = UNKNOWN_LAG[0], COASTING_TIME * guess[rows.DRAG : rows.DRAG + 2].mean()
         guess += np.where(guess == 0, typical, 0.0)
         spread[rows.DRAG : rows.FRICTION], spread[rows.FRICTION :] = [[0.5], [0.5], [0.5], [1.0]], 1.5
-        spread[rows.FRICTION_SPEED] = 1.0
+        spread[rows.FRICTION_SPEED], spread[rows.PULL] = 1.0, 0.0
+        spread[rows.PRELOAD] = typical[rows.STIFFNESS] * REST_ANGLE_STD
         for row in (rows.DRAG + 3, rows.FRICTION + 3, rows.STIFFNESS):
             guess[row, n - 1] = spread[row, n - 1] = 0.0
         self._spread = spread
@@ -42,8 +45,10 @@ class _Parameters:
         self.count = int(self._index.max()) + 1
 
     def table(self, vector: Array) -> Array:
-        table, free = self._guess.copy(), self._spread > 0
-        table[free] *= np.exp(self._spread[free] * np.clip(vector[self._index], -8, 8))
+        change = self._spread.copy()
+        change[change > 0] *= np.clip(vector[self._index], -8, 8)
+        table = self._guess * np.exp(change)
+        table[rows.PRELOAD] = self._guess[rows.PRELOAD] + change[rows.PRELOAD]  # it may have either sign
         table[rows.FRICTION_SPEED] = table[rows.FRICTION_SPEED].clip(1e-5, 1.0)
         return table
 
@@ -65,14 +70,17 @@ class Identification:
             table = self._parameters.table(vector)
             return motions(table, joints, windows.rim(table)[chosen], acceleration) - motion
 
-        def weighted(vector: Array, scale: Array) -> Array:
-            return np.concatenate([(errors(vector) / scale).ravel(), PRIOR_WEIGHT * vector])
+        def weighted(vector: Array, scale: Array, pull: Pull) -> Array:
+            error = errors(vector)
+            error -= pull.effect(pull.strength(error, scale))
+            return np.concatenate([(error / scale).ravel(), PRIOR_WEIGHT * vector])
 
         for _ in range(rounds):
             error = errors(self._vector)
             scale = np.sqrt((error**2).mean(axis=0)) + 1e-6
             scale = scale * np.sqrt(1 + (error / scale) ** 2 / 4)
-            self._vector = least_squares(weighted, self._vector, args=(scale,), max_nfev=6, ftol=1e-3).x
+            pull = Pull(windows, self._parameters.table(self._vector), chosen)
+            self._vector = least_squares(weighted, self._vector, args=(scale, pull), max_nfev=6, ftol=1e-3).x
         return self._settings(self._parameters.table(self._vector))
 
     def _settings(self, table: Array) -> ChainSettings:
@@ -81,7 +89,10 @@ class Identification:
         values: dict[str, object] = {"friction_speed": float(f"{table[rows.FRICTION_SPEED, 0]:.4g}")}
         for row, name in enumerate(DYNAMICS, rows.DRAG):
             fitted = table[row, : len(nominal.each(name))] * (1.0 if row == rows.LAG else gauge)
-            values[name] = [float(f"{value:.4g}") for value in fitted.clip(1e-6, 1e6)]
+            values[name] = [
+                float(f"{value:.4g}")
+                for value in fitted.clip(-1e3 if row == rows.PRELOAD else 1e-6, 1e3 if row == rows.PRELOAD else 1e6)
+            ]
         return nominal.model_copy(update=values)
 
 

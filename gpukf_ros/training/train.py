@@ -13,6 +13,7 @@ from gpukf_ros.estimation.settings import ChainSettings
 from gpukf_ros.recording import Recording
 from gpukf_ros.training.fit_gp import fit_gp
 from gpukf_ros.training.identify import Identification
+from gpukf_ros.training.pull import Pull
 from gpukf_ros.training.windows import Windows, prepare, validate
 from proprio_ros.estimation.estimate import Array
 
@@ -53,6 +54,7 @@ def train(
         gyros.gain_std,
         covariance,
         *_lasting_errors(errors[:, 2:], held_out.sensitivity, covariance, block),
+        np.array([data.pull_std]),
         np.array([np.sqrt(np.mean([part.mean(axis=0) ** 2 for part in np.array_split(errors[:, :2], FOLDS)]))]),
         np.array([np.mean(steps) / update_rate]),
     )
@@ -73,17 +75,23 @@ class _Residuals(NamedTuple):
     inputs: Array
     targets: tuple[Array, Array]  # of the link rates, and of the velocity given the gyros
     sensitivity: Array  # windows × links × joints: of the predicted rates to the shape
+    pull_std: float  # N
 
     @classmethod
     def of(cls, windows: Windows, table: Array) -> "_Residuals":
         rim, (propagated, acceleration) = windows.rim(table), windows.gyro_propagated(table)
-        rates = motions(table, windows.joints, rim, acceleration)[:, 2:]
+        free = motions(table, windows.joints, rim, acceleration)
         nudges = enhanced.NUDGE * np.eye(windows.joints.shape[1])
-        nudged = [motions(table, windows.joints + nudge, rim, acceleration)[:, 2:] - rates for nudge in nudges]
+        nudged = [motions(table, windows.joints + nudge, rim, acceleration)[:, 2:] - free[:, 2:] for nudge in nudges]
+        errors, pull = windows.motion - free, Pull(windows, table, np.arange(len(windows)))
+        strength = pull.strength(errors, np.sqrt(errors**2 / 4 + (errors**2).mean(axis=0) + 1e-12))
+        errors -= pull.effect(strength)
+        slip = windows.motion - propagated - pull.effect_given(strength, windows.motion[:, 2:])
         return cls(
             enhanced.gp_inputs(windows.joints, rim, windows.commands),
-            (windows.motion[:, 2:] - rates, (windows.motion - propagated)[:, :2]),
+            (errors[:, 2:], slip[:, :2]),
             np.stack(nudged, axis=2) / enhanced.NUDGE,
+            pull.spread(strength),
         )
 
 

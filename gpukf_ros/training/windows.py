@@ -31,6 +31,8 @@ class Windows:
         self.motion, self.acceleration = self._mean(motion), self._acceleration(motion)
         self.joint_rates = self._mean(list(joint_rates))
         self.joints = self._mean([run.joints for run in runs])
+        self.yaw = self._mean([run.pose[:, 2:] for run in runs])[:, 0]
+        self.run = self._mean([np.full((len(run.time), 1), index) for index, run in enumerate(runs)])[:, 0]
         self.commands = self._mean([run.commands for run in runs]) * self._radii
         self.driven = self._mean([np.abs(run.commands) * self._radii for run in runs]).max(axis=1) > AT_REST
 
