@@ -84,14 +84,14 @@ def create() -> None:
     run("python", "-m", "ensurepip", "--upgrade", "--default-pip")
 
 
-def install_project() -> None:
-    """Install the checkout in place, and list it in the ament index so that `ros2 run` and `ros2 launch` find it."""
-    pip_install("--editable", ".[demo]")
+def index_checkout(shared: list[Path]) -> None:
+    """List the checkout in the ament index, so that `ros2 run` and `ros2 launch` find it."""
     shutil.rmtree(CHECKOUT_PREFIX, ignore_errors=True)
     links = {
         "lib/proprio_ros": VENV / "bin",
         "share/ament_index/resource_index/packages": ROOT / "resource",
-        **{f"share/proprio_ros/{name}": ROOT / name for name in ("config", "launch", "package.xml")},
+        # File by file, as `ros2 launch` does not search through a link to a folder.
+        **{f"share/proprio_ros/{path.relative_to(ROOT)}": path for path in shared},
     }
     for name, target in links.items():
         (CHECKOUT_PREFIX / name).parent.mkdir(parents=True, exist_ok=True)
@@ -121,7 +121,9 @@ def steps(scope: str) -> list[Step]:
             sys.exit("The ROS 2 wheels are for x86-64 Linux only. Source a ROS 2 distribution, then try again.")
         ros = pins.read_text()
         result.append(Step("ROS 2 wheels", (ros, (HERE / "tf2_ros.py").read_text()), partial(install_wheels, pins)))
-    result.append(Step("proprio_ros", project, install_project))
+    shared = sorted([ROOT / "package.xml", *ROOT.glob("config/*.*"), *ROOT.glob("launch/*.py")])
+    result.append(Step("proprio_ros", project, partial(pip_install, "--editable", ".[demo]")))
+    result.append(Step("the ament index", shared, partial(index_checkout, shared)))
     if not SOURCED:
         result.append(message_step("tf2_msgs", {"TFMessage.msg": "geometry_msgs/TransformStamped[] transforms\n"}, ros))
     if scope == "full":
