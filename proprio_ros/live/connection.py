@@ -11,7 +11,7 @@ from proprio_ros.estimation.estimate import Estimate
 from proprio_ros.inputs.channel import Channel
 from proprio_ros.inputs.feed import Feed
 from proprio_ros.live.graph import LiveTopics, mismatch, node_names, other_publishers, why_silent
-from proprio_ros.live.inbox import LATCHED_QOS, SENSOR_QOS, Inbox, Inlet, message_class
+from proprio_ros.live.inbox import LATCHED_QOS, SENSOR_QOS, Inbox, Inlet, message_class, raw_sender
 from proprio_ros.live.rivals import Rivals
 from proprio_ros.live.sim_clock import SimClock
 from proprio_ros.outputs import TF_TOPIC, frame_prefix, limit_rate
@@ -38,7 +38,7 @@ class Connection:
             for output in self._outputs
         ]
         self._active: list[tuple[Callable[[int, Estimate], bytes | None], Callable[[bytes], None]]] = []
-        self.find_subscribers()
+        self.choose_outputs()
 
         self._counts = dict.fromkeys(self.pipeline.inputs.feeds, 0)
         self._inlets: dict[str, Inlet] = {}
@@ -57,10 +57,14 @@ class Connection:
         if self._rivals:
             self._rivals.close()
 
-    def find_subscribers(self) -> None:
+    def choose_outputs(self) -> None:
         """Leave out the optional outputs that no one reads."""
+        rivals = self._rivals if self._rivals and self._rivals.is_listening else None
         self._active = [
-            (output.encode, self._remembering(publisher.publish) if output.edges else publisher.publish)
+            (
+                output.encode,
+                rivals.remembering(raw_sender(publisher)) if rivals and output.edges else raw_sender(publisher),
+            )
             for output, publisher in zip(self._outputs, self._publishers, strict=True)
             if not output.on_demand or publisher.get_subscription_count()
         ]
@@ -88,7 +92,10 @@ class Connection:
         if rivals := other_publishers(self._node, topic := self.pipeline.settings.odom_topic):
             message = f"{node_names(rivals)} also publishes {topic}; stop it, or set odom_topic"
             notices.append(Notice("odometry", Level.ERROR, message))
-        return notices + (self._rivals.notices() if self._rivals else []) + self.pipeline.notices()
+        if self._rivals:
+            notices += self._rivals.notices()
+            self.choose_outputs()
+        return notices + self.pipeline.notices()
 
     def _silence(self, feed: Feed) -> Iterator[Notice]:
         if feed.count > self._counts[feed]:
@@ -99,16 +106,6 @@ class Connection:
             yield Notice(f"topic {topic}", level, f"waiting for {topic}: {why_silent(self._node, feed)}")
         elif cause := mismatch(self._node, feed):
             yield Notice(f"topic {topic}", Level.WARN, f"{topic} is not heard: {cause}")
-
-    def _remembering(self, publish: Callable[[bytes], None]) -> Callable[[bytes], None]:
-        assert self._rivals
-        remember = self._rivals.sent.append
-
-        def remember_and_publish(raw: bytes) -> None:
-            remember(raw)
-            publish(raw)
-
-        return remember_and_publish
 
     def _publish(self, stamp: int, estimate: Estimate) -> None:
         for encode, publish in self._active:

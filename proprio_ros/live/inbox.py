@@ -1,4 +1,4 @@
-"""Takes raw messages straight from rclpy's wait set.
+"""Raw messages, taken straight from rclpy's wait set and sent straight to its publishers.
 
 The stock executor costs many times what the estimators do. This is the only module that reaches below rclpy's
 public classes, with the calls that `rclpy.wait_for_message` makes on Humble, Jazzy and Kilted.
@@ -8,11 +8,12 @@ import time
 from collections.abc import Callable
 from importlib import import_module
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 from rclpy.callback_groups import CallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from proprio_ros.messages.types import SECOND
@@ -22,7 +23,9 @@ from proprio_ros.problems import InputError
 # Best effort hears every publisher. The queue is deep so that what an overload costs is dropped, and counted, here.
 SENSOR_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-MAX_BACKLOG = SECOND // 4
+MAX_BACKLOG = SECOND // 2
+FRESH = SECOND // 2000  # behind a message this new there is seldom another, and asking costs as much as taking
+_ARRIVAL = itemgetter(0)
 
 
 def message_class(msgtype: str) -> Any:
@@ -31,6 +34,11 @@ def message_class(msgtype: str) -> Any:
         return getattr(import_module(f"{package}.msg"), name)
     except ImportError as error:
         raise InputError(f"{msgtype} is not installed: source the workspace that holds {package}") from error
+
+
+def raw_sender(publisher: Publisher) -> Callable[[bytes], None]:
+    """What `publisher.publish` calls for bytes, without its checks on every message."""
+    return cast(Callable[[bytes], None], publisher.handle.publish_raw)
 
 
 class _NeverExecuted(CallbackGroup):
@@ -86,21 +94,21 @@ class Inbox:
         wait_set.wait(timeout)
 
     def deliver(self, inlets: list[Inlet]) -> None:
-        """Pass on all that `inlets` hold."""
-        batch = []
+        """Pass on what `inlets` hold, less what has waited too long."""
+        batch, now = [], time.time_ns()
+        fresh, stale = now - FRESH, now - MAX_BACKLOG
         for inlet in inlets:
-            while (taken := inlet.take(inlet.message_class, True)) is not None:
-                raw, info = taken
-                batch.append((info["received_timestamp"] or time.time_ns(), raw, inlet))  # Cyclone DDS gives zero
-                if len(batch) % 4096 == 0:
-                    break  # a flood must not keep the loop here
-        batch.sort(key=itemgetter(0))
-        stale = batch[-1][0] - MAX_BACKLOG if batch else 0
-        for received, raw, inlet in batch:
-            if received > stale or inlet.qos is not SENSOR_QOS:
-                inlet.receive(received, raw)
-            else:
-                self.dropped += 1
+            while taken := inlet.take(inlet.message_class, True):
+                received = taken[1]["received_timestamp"] or time.time_ns()  # Cyclone DDS gives zero on Humble
+                if received > stale or inlet.qos is not SENSOR_QOS:
+                    batch.append((received, taken[0], inlet.receive))
+                else:
+                    self.dropped += 1
+                if received > fresh:
+                    break
+        batch.sort(key=_ARRIVAL)
+        for received, raw, receive in batch:
+            receive(received, raw)
 
     def _resize(self) -> None:
         size = max(len(self.inlets), 1)

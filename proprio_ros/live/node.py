@@ -69,7 +69,7 @@ class EstimatorNode(Node):
         if not pipeline.steps and self._robot.resolve(self._settings, LiveTopics(self)) != pipeline.settings:
             self._connection.close()  # another driver has appeared
             self._connection = Connection(self, self._inbox, self._sim_clock, self._robot, self._settings)
-        self._connection.find_subscribers()
+        self._connection.choose_outputs()
         if self._sim_clock:
             self._sim_clock.listen(self._connection.has_sensors())
 

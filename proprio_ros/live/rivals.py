@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from rclpy.node import Node
@@ -11,7 +11,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from proprio_ros.inputs.static_transforms import transform_edges
 from proprio_ros.live.graph import node_names, other_publishers
 from proprio_ros.live.inbox import LATCHED_QOS, Inbox, Inlet
-from proprio_ros.messages.cdr import Decoder, Layout
+from proprio_ros.messages.cdr import ENCAPSULATION, Decoder, Layout
 from proprio_ros.messages.types import TF
 from proprio_ros.outputs import TF_TOPIC
 from proprio_ros.problems import InputError, Level, Notice
@@ -22,7 +22,7 @@ LISTEN_FOR, LISTEN_EVERY = 1.5, 30.0  # s; /tf is busy, so it is sampled: when i
 
 class Rivals:
     def __init__(self, node: Node, inbox: Inbox, edges: Sequence[tuple[str, str]]) -> None:
-        self.sent: deque[bytes] = deque(maxlen=512)  # this node's last transforms, which come back on /tf too
+        self._sent: deque[bytes] = deque(maxlen=512)  # this node's last transforms, which come back on /tf too
         self._node, self._inbox, self._children = node, inbox, {child for _, child in edges}
         self._clashes_in = Decoder(TF, self._clashes).plan_for
         self._static: set[tuple[str, str]] = set()
@@ -35,6 +35,19 @@ class Rivals:
     def close(self) -> None:
         self._stop_listening()
         self._inbox.close(self._static_listener)
+
+    @property
+    def is_listening(self) -> bool:
+        return self._listener is not None
+
+    def remembering(self, send: Callable[[bytes], None]) -> Callable[[bytes], None]:
+        """`send`, for use while listening, so that this node's own transforms are known when they come back."""
+
+        def remember_and_send(raw: bytes) -> None:
+            self._sent.append(raw[ENCAPSULATION:])  # the middleware may rewrite that header, and pad the end
+            send(raw)
+
+        return remember_and_send
 
     def notices(self) -> list[Notice]:
         publishers, now = node_names(other_publishers(self._node, TF_TOPIC)), time.monotonic()
@@ -64,12 +77,8 @@ class Rivals:
 
     def _hear(self, _: int, raw: bytes) -> None:
         with suppress(InputError):
-            if (clashes := self._clashes_in(raw)) and not any(raw.startswith(own, 4) for own in self._own_bodies()):
+            if (clashes := self._clashes_in(raw)) and not raw.startswith(tuple(reversed(self._sent)), ENCAPSULATION):
                 self._heard |= clashes
-
-    def _own_bodies(self) -> Iterator[bytes]:
-        """Newest first, and without the encapsulation header, which the middleware may rewrite."""
-        return (own[4:] for own in reversed(self.sent))
 
     def _hear_static(self, _: int, raw: bytes) -> None:
         with suppress(InputError):
