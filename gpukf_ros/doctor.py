@@ -43,7 +43,7 @@ class _Motion:
             load_model(Path(settings.model).expanduser()).identified if settings.model else settings,
         )
         adaptation = Adaptation(chain_table(chain if chain.links == n else settings))
-        self.table = adaptation.tables(np.zeros(adaptation.count))[0]
+        self.table = adaptation.tables(np.zeros((1, adaptation.count)))[0]
         time = np.array([sample.time for sample in samples])
         # Gaps and loops are closed up: a few windows that straddle one do no harm.
         window = (np.diff(time, prepend=time[0]).clip(0, WINDOW).cumsum() / WINDOW).astype(int)

@@ -121,7 +121,7 @@ class ChainInputs:
         wheels = tuple(found)
         if wheels not in self._commands:
             name = "wheel command" if len(wheels) == n else f"{wanted[wheels[0]]} command"
-            channel = Channel(name, Role.FOLLOW, lambda rates: math.hypot(*rates) < MAX_WHEEL_RATE)
+            channel = Channel(name, Role.HOLD, lambda rates: math.hypot(*rates) < MAX_WHEEL_RATE)
             self._commands[wheels] = self._aligner.add(channel)
             self._all_wheels = channel if len(wheels) == n and len(self._commands) == 1 else None
         return Reading(self._commands[wheels], layout.reader([f"velocity[{index}]" for index in found.values()]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpukf_ros.estimation.chain import DRAG, FRICTION, LAG, LENGTH, PULL, STIFFNESS
 from proprio_ros.estimation.estimate import Array
+from proprio_ros.estimation.jit import kernel
 
 MIN_LAG = 0.02  # s
 # Mean and spread of what a config leaves at zero. Dry friction is given as the speed at which drag equals it.
@@ -49,17 +50,32 @@ class Adaptation:
                     directions.append(np.zeros_like(chain))
                     directions[-1][row, link] = DRAG_STD * mean[row, link]
         self.count = len(directions)
-        self._shape, self._mean, self._directions = chain.shape, mean.ravel(), np.reshape(directions, (self.count, -1))
         floor = np.where(np.any(directions, axis=0), LEAST_SHARE * mean, mean)
         floor[LAG], floor[PULL] = MIN_LAG, -np.inf
-        self._floor = floor.ravel()
+        self.terms = np.array([*directions, mean, floor])
 
     def face(self, yaw: float) -> None:
         """Turn the pull into the frame of a robot with this heading."""
-        cos, sin, at = self._pull_std * math.cos(yaw), self._pull_std * math.sin(yaw), PULL * self._shape[1]
-        directions = self._directions
-        directions[0, at], directions[0, at + 1], directions[1, at], directions[1, at + 1] = cos, -sin, sin, cos
+        cos, sin, terms = self._pull_std * math.cos(yaw), self._pull_std * math.sin(yaw), self.terms
+        terms[0, PULL, 0], terms[0, PULL, 1], terms[1, PULL, 0], terms[1, PULL, 1] = cos, -sin, sin, cos
 
     def tables(self, states: Array) -> Array:
         """One chain table for each row of `states`."""
-        return np.maximum(states.dot(self._directions) + self._mean, self._floor).reshape(-1, *self._shape)
+        tables = np.empty((len(states), *self.terms.shape[1:]))
+        for row, table in zip(states, tables, strict=True):
+            adapt(self.terms, row, table)
+        return tables
+
+
+@kernel
+def adapt(terms: Array, states: Array, table: Array) -> None:
+    """Fill `table` from an Adaptation's `terms`: a direction for each state, then the mean and the floor."""
+    count, size = len(terms) - 2, table.size
+    flat, result = terms.reshape(-1, size), table.reshape(size)
+    for i in range(size):
+        result[i] = flat[count, i]
+    for state in range(count):
+        for i in range(size):
+            result[i] += states[state] * flat[state, i]
+    for i in range(size):
+        result[i] = result[i] if result[i] > flat[count + 1, i] else flat[count + 1, i]

@@ -10,14 +10,14 @@ from gpukf_ros.estimation import ukf
 from gpukf_ros.estimation.belief import POSE, YAW
 from gpukf_ros.estimation.chain import heading_offsets
 from gpukf_ros.estimation.enhanced import EnhancedFilter
-from gpukf_ros.estimation.poses import compose, invert, wrap
+from gpukf_ros.estimation.poses import compose, invert, wrap, yaw_of
 from gpukf_ros.estimation.propagation import NORTH
-from proprio_ros.estimation.estimate import Array
+from proprio_ros.estimation.estimate import Array, Estimate
 from proprio_ros.problems import Level, Notice
 
 FIX_GATE, HEADING_GATE = 21.1, 15.1  # χ² that 3 and 1 degrees of freedom pass once in 10,000
 PATIENCE, PATIENCE_TIME = 3, 2.0  # refused fixes in a row, and the seconds they span, before the filter gives way
-MAX_FIX_AGE = 10.0  # s
+MAX_FIX_AGE, TRACK_LENGTH = 1.0, 22  # s; and windows that span it at any update rate
 MIN_FIX_STD = 1e-3  # m and rad: for senders that leave the covariance at zero
 NO_YAW_VARIANCE = 1.0  # rad²: a fix with more, or with a negative one, gives the position alone
 ALIGNMENT_STD = 0.2  # rad: positions alone must give the map's heading this well before it is used
@@ -37,7 +37,7 @@ class PoseFixes:
 
     def __init__(self, belief: EnhancedFilter) -> None:
         self._belief = belief
-        self._track: deque[tuple[float, ...]] = deque()  # time and pose in odom
+        self._track: deque[Estimate] = deque(maxlen=TRACK_LENGTH)
         self._anchor: tuple[Array, Array] | None = None  # the first fix without yaw, and the odom pose then
         self._aligned = False
         self._refused_in_a_row, self._first_refused = 0, 0.0
@@ -46,7 +46,7 @@ class PoseFixes:
     def odom_pose(self) -> Array:
         """The published pose."""
         belief = self._belief
-        return compose(invert(belief.map_to_odom), belief.state[POSE] + belief.offset[POSE])
+        return compose(invert(belief.map_to_odom), belief.published_pose())
 
     def set_odom_pose(self, pose: Array) -> None:
         """Move odom under the robot. Until a fix has placed the map, the map moves with it."""
@@ -56,11 +56,9 @@ class PoseFixes:
             self._place(pose, 0.0)
         self._keep_odom_at(pose)
 
-    def remember(self, time: float) -> None:
-        """Note the present pose, for fixes that arrive late."""
-        self._track.append((time, *self.odom_pose()))
-        while self._track[0][0] < time - MAX_FIX_AGE:
-            self._track.popleft()
+    def remember(self, estimate: Estimate) -> None:
+        """Keep an estimate, for fixes that arrive late."""
+        self._track.append(estimate)
 
     def correct(self, fix: PoseFix, now: float) -> None:
         """Apply a fix, unless it is malformed, too old or too far off."""
@@ -71,12 +69,13 @@ class PoseFixes:
             noise[2], noise[:, 2] = 0.0, 0.0
         noise = (noise + noise.T) / 2 + MIN_FIX_STD**2 * np.eye(3)
         sane = np.all(np.abs(fix.pose) < 1e8) and np.all(np.abs(noise) < 1e12) and np.linalg.eigvalsh(noise)[0] > 0
-        if not (sane and abs(now - fix.time) < MAX_FIX_AGE):
+        if not (sane and abs(now - fix.time) <= MAX_FIX_AGE):
             self.refused += 1
             return
 
         # Bring the fix up to the present, by the odometry since.
-        track = np.array([*self._track, (now, *odom)])
+        track = np.array([*((e.time, *e.position[:2], yaw_of(e.orientation)) for e in self._track), (now, *odom)])
+        track[:, 3] = np.unwrap(track[:, 3])
         then = [np.interp(fix.time, track[:, 0], column) for column in track[:, 1:].T]
         yaw = fix.pose[2] if has_yaw else then[2] + belief.map_to_odom[2]
         measured = compose((fix.pose[0], fix.pose[1], yaw), compose(invert(then), odom))
@@ -85,7 +84,7 @@ class PoseFixes:
         if self._aligned:
             points = ukf.sigma_points(belief.state, belief.covariance)
             wanted = measured if has_yaw else np.array([*measured[:2], np.nan])
-            distance, _ = ukf.update(
+            distance = ukf.update(
                 belief.state, belief.covariance, points, points[:, POSE].copy(), wanted, noise, FIX_GATE
             )
             if not distance < FIX_GATE and not self._gives_way(now):
@@ -96,8 +95,7 @@ class PoseFixes:
             self._align(measured, noise, odom, has_yaw)
         self.used, self._refused_in_a_row = self.used + 1, 0
         belief.offset[POSE] = 0.0
-        belief.bound_joints()
-        belief.weigh_usual_start()
+        belief.settle()
         self._keep_odom_at(odom)
 
     def _gives_way(self, now: float) -> bool:
@@ -126,7 +124,7 @@ class PoseFixes:
 
     def _keep_odom_at(self, pose: Array) -> None:
         belief = self._belief
-        belief.map_to_odom[:] = compose(belief.state[POSE] + belief.offset[POSE], invert(pose))
+        belief.map_to_odom[:] = compose(belief.published_pose(), invert(pose))
 
     def notices(self) -> list[Notice]:
         """Nothing until a fix has come."""
@@ -153,7 +151,7 @@ class Compass:
             return
         self._due = now + 0.99 * HEADING_PERIOD
         belief = self._belief
-        published_pose = belief.state[POSE] + belief.offset[POSE]
+        published_pose = belief.published_pose()
         is_first = belief.covariance[NORTH, NORTH] == 0.0
         if is_first:
             belief.state[NORTH] = belief.state[YAW] + belief.state[: belief.joint_count] @ self._from_joints - heading
@@ -161,12 +159,12 @@ class Compass:
         points = ukf.sigma_points(belief.state, belief.covariance)
         predicted = points[:, YAW] + points[:, : belief.joint_count] @ self._from_joints - points[:, NORTH]
         measured = np.array([predicted[0] + wrap(heading - predicted[0])])
-        distance, _ = ukf.update(
+        distance = ukf.update(
             belief.state, belief.covariance, points, predicted[:, None].copy(), measured, self._noise, HEADING_GATE
         )
         self._refused_share += 0.1 * ((distance >= HEADING_GATE) - self._refused_share)
-        belief.offset[POSE] = published_pose - belief.state[POSE]
-        belief.weigh_usual_start()
+        belief.ease_from(published_pose)
+        belief.settle()
 
     def notices(self) -> list[Notice]:
         """Nothing while the readings agree with the gyros."""

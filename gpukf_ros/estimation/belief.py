@@ -52,6 +52,7 @@ class Belief:
         self.motion, self.motion_variance = np.zeros(links + 2), np.zeros(links + 2)
         self.observability = 0.0
         self.map_to_odom = np.zeros(3)
+        self._pose, self._pose_offset = self.state[POSE], self.offset[POSE]
         self._length = extras(links)["map_to_odom"].stop
 
     def describe(self, time: float) -> Array:
@@ -72,6 +73,14 @@ class Belief:
             data,
         )
         return data
+
+    def published_pose(self) -> Array:
+        """In the map frame."""
+        return self._pose + self._pose_offset
+
+    def ease_from(self, pose: Array) -> None:
+        """Keep the output at the `pose` that it had before a correction, from where it catches up smoothly."""
+        np.subtract(pose, self._pose, out=self._pose_offset)
 
     def place(self, pose: Array, covariance: Array | float) -> None:
         """Replace the pose and all that the filter knew about it."""

@@ -7,9 +7,9 @@ base_link sits at the mean of the wheel positions, with the mean link heading.
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from gpukf_ros.estimation.settings import DYNAMICS, GEOMETRY, ChainSettings
-from gpukf_ros.estimation.ukf import cholesky
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.estimation.jit import kernel
 
@@ -23,7 +23,7 @@ PULL = 18  # its first two columns: an outside force on the tail, such as a teth
 # Rows of `locate`'s result, all in base_link.
 LINK_X, LINK_Y, HEADING, COS, SIN = range(5)
 
-FRICTION_PASSES = 8
+FRICTION_PASSES = 6
 TURNING_ARM = 0.2  # m: turns `friction_speed` into the rate at which friction on spin and in joints has set in
 PINNED = 1e8  # N m s: a drag that holds a link to its measured rate
 
@@ -94,73 +94,82 @@ def wheel_jacobian(chain: Array, joints: Array) -> Array:
     return jacobian
 
 
-@kernel
-def _resistance(chain: Array, kind: int, link: int, slip: float) -> float:
+@register_jitable
+def _resistance(drag: float, friction: float, slip: float, onset: float) -> float:
     """Force for each unit of slip: drag, plus dry friction that sets in smoothly."""
-    onset = chain[FRICTION_SPEED, link] / (1.0 if kind < 2 else TURNING_ARM)
-    return chain[DRAG + kind, link] + chain[FRICTION + kind, link] / math.sqrt(slip * slip + onset * onset)
+    return drag + friction / math.sqrt(slip * slip + onset * onset)
 
 
 @kernel
 def balance(chain: Array, joints: Array, rim: Array, acceleration: Array, rates: Array, motion: Array) -> None:
     """Solve JᵀDJ q̇ = JᵀD s for the `motion` q̇ at which thrust and resistance cancel, given rim speeds s in m/s.
 
-    A link whose entry in `rates` is not NaN is held to that rate. Springs and the motion's `acceleration` add forces.
-    Dry friction makes D depend on the slip, so the solve is repeated with D taken from the pass before.
+    A link whose entry in `rates` is not NaN is held to that rate. Springs, the pull and the motion's `acceleration`
+    add forces. Dry friction makes D depend on the slip, so the solve is repeated with D taken from the pass before.
     """
     n = chain.shape[1]
-    jacobian, normal = wheel_jacobian(chain, joints), np.empty((n + 3, n + 2))
-    force = normal[n + 2]
-    passes = 1
+    size, force, load = n + 2, n + 2, n + 3  # `system` has the matrix's lower triangle, and then these two rows
+    jacobian, system = wheel_jacobian(chain, joints), np.zeros((n + 4, size))
+    onset, passes = chain[FRICTION_SPEED, 0], 1
+    for row in range(2 * n):
+        i, push = row // 2, 0.0
+        for a in range(size):
+            push -= chain[MASS, i] * jacobian[row, a] * acceleration[a]
+        if i == 0:
+            push += jacobian[row, 0] * chain[PULL, 0] + jacobian[row, 1] * chain[PULL, 1]
+        for a in range(size):
+            system[load, a] += jacobian[row, a] * push
+        if chain[FRICTION + row % 2, i] + chain[FRICTION + 2 + row % 2, i] > 0.0:
+            passes = FRICTION_PASSES
     for i in range(n):
-        for kind in range(4):
-            if chain[FRICTION + kind, i] > 0.0:
-                passes = FRICTION_PASSES
-    for done in range(passes):
-        for a in range(n + 3):
-            for b in range(n + 2):
-                normal[a, b] = 0.0
-        for row in range(2 * n):
-            i, kind = row // 2, row % 2
-            drive = 0.0 if kind else rim[i]
-            slip, speeding_up = -drive, 0.0
-            for a in range(n + 2):
-                slip += jacobian[row, a] * motion[a]
-                speeding_up += jacobian[row, a] * acceleration[a]
-            drag = _resistance(chain, kind, i, slip if done else 1e9)
-            push = drag * drive - chain[MASS, i] * speeding_up
-            if i == 0:
-                push += jacobian[row, 0] * chain[PULL, 0] + jacobian[row, 1] * chain[PULL, 1]
-            for a in range(n + 2):
-                force[a] += jacobian[row, a] * push
-                for b in range(a + 1):
-                    normal[a, b] += drag * jacobian[row, a] * jacobian[row, b]
-        for row in range(2 * n - 1):
-            i, kind, a = row // 2, 2 + row % 2, 2 + row // 2
-            slip = motion[a] if kind == 2 else motion[a + 1] - motion[a]
-            drag = _resistance(chain, kind, i, slip if done else 1e9)
-            normal[a, a] += drag
-            if kind == 3:
-                normal[a + 1, a + 1] += drag
-                normal[a + 1, a] -= drag
-                torque = chain[PRELOAD, i] - chain[STIFFNESS, i] * joints[i]
-                force[a] -= torque
-                force[a + 1] += torque
-            else:
-                force[a] -= chain[MASS, i] * chain[LENGTH, i] * chain[LENGTH, i] / 12 * acceleration[a]
-                if not math.isnan(rates[i]):
-                    normal[a, a] += PINNED
-                    force[a] += PINNED * rates[i]
+        system[load, 2 + i] -= chain[MASS, i] * chain[LENGTH, i] * chain[LENGTH, i] / 12 * acceleration[2 + i]
+        if not math.isnan(rates[i]):
+            system[load, 2 + i] += PINNED * rates[i]
+        if i < n - 1:
+            torque = chain[PRELOAD, i] - chain[STIFFNESS, i] * joints[i]
+            system[load, 2 + i] -= torque
+            system[load, 3 + i] += torque
 
-        cholesky(normal[: n + 2])
-        for a in range(n + 2):
-            for b in range(a):
-                force[a] -= normal[a, b] * force[b]
-            force[a] /= normal[a, a]
-        for a in range(n + 1, -1, -1):
-            for b in range(a + 1, n + 2):
-                force[a] -= normal[b, a] * motion[b]
-            motion[a] = force[a] / normal[a, a]
+    for done in range(passes):
+        unknown = 0.0 if done else 1e9  # a slip so large that the first pass has drag alone
+        for a in range(size):
+            system[force, a] = system[load, a]
+            for b in range(a + 1):
+                system[a, b] = 0.0
+        for i in range(n):
+            along, across = unknown - rim[i], unknown
+            for a in range(size):
+                along += jacobian[2 * i, a] * motion[a]
+                across += jacobian[2 * i + 1, a] * motion[a]
+            along = _resistance(chain[DRAG, i], chain[FRICTION, i], along, onset)
+            across = _resistance(chain[DRAG + 1, i], chain[FRICTION + 1, i], across, onset)
+            for a in range(size):
+                first, second = along * jacobian[2 * i, a], across * jacobian[2 * i + 1, a]
+                system[force, a] += first * rim[i]
+                for b in range(a + 1):
+                    system[a, b] += first * jacobian[2 * i, b] + second * jacobian[2 * i + 1, b]
+            a, turning = 2 + i, onset / TURNING_ARM
+            system[a, a] += _resistance(chain[DRAG + 2, i], chain[FRICTION + 2, i], unknown + motion[a], turning)
+            system[a, a] += 0.0 if math.isnan(rates[i]) else PINNED
+            if i < n - 1:
+                bend = unknown + motion[a + 1] - motion[a]
+                joint = _resistance(chain[DRAG + 3, i], chain[FRICTION + 3, i], bend, turning)
+                system[a, a] += joint
+                system[a + 1, a + 1] += joint
+                system[a + 1, a] -= joint
+
+        # Symmetric elimination, which takes the forces along; then back-substitution.
+        for a in range(size):
+            inverse = system[a, a] = 1.0 / system[a, a]
+            for b in range(a + 1, size):
+                share = system[b, a] * inverse
+                for c in range(b, size + 1):
+                    system[c, b] -= share * system[c, a]
+        for a in range(size - 1, -1, -1):
+            rest = system[force, a]
+            for b in range(a + 1, size):
+                rest -= system[b, a] * motion[b]
+            motion[a] = rest * system[a, a]
 
 
 @kernel

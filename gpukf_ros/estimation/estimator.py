@@ -9,14 +9,13 @@ import numpy as np
 
 from gpukf_ros.estimation.aiding import Compass, PoseFix, PoseFixes
 from gpukf_ros.estimation.belief import POSE, extras
-from gpukf_ros.estimation.chain import motions
 from gpukf_ros.estimation.enhanced import EnhancedFilter
 from gpukf_ros.estimation.gp import GaussianProcess
-from gpukf_ros.estimation.gyro_check import GyroCheck
+from gpukf_ros.estimation.gyro_check import FAULTS, GyroCheck
 from gpukf_ros.estimation.model import Model, load_model
 from gpukf_ros.estimation.poses import yaw_of
 from gpukf_ros.estimation.published import PublishedFilter
-from gpukf_ros.estimation.sensors import COMMAND_AGE, GYRO_AGE, IGNORED, MAX_HOLD, NEVER, Sensors
+from gpukf_ros.estimation.sensors import COMMAND_AGE, FAULT, GYRO_AGE, MAX_HOLD, NEVER, Sensors
 from gpukf_ros.estimation.settings import EstimatorSettings
 from proprio_ros.estimation.estimate import Estimate, Values
 from proprio_ros.problems import InputError, Level, Notice
@@ -78,7 +77,8 @@ class Estimator:
         else:
             self.filter = PublishedFilter(settings, self._model, self._gps)
         self._sensors = Sensors(self.filter.chain, settings.command_timeout)
-        self._check = GyroCheck(settings.links)
+        self._faults = self._sensors.table[FAULT]
+        self._check = GyroCheck(self.filter.chain, self._faults)
         self._start = self._time = math.nan
         self._aiding_unused = False
 
@@ -97,51 +97,48 @@ class Estimator:
         time, gyros, commands, heading, fix, _ = sample
         dt = time - self._time
         if 0.0 < dt <= MAX_STEP:
-            self._advance(time, dt, gyros, commands)
+            self._advance(dt, gyros, commands)
         elif not math.isfinite(time) or dt < 0.0:
             return None
         elif dt > 0.0:
-            self._bridge(time, dt, gyros, commands)
+            self._bridge(dt, gyros, commands)
         else:  # the first sample, or more readings for the same instant
             self._sensors.take_in(0.0, gyros, commands)
             self._start = time if math.isnan(dt) else self._start
         self._time = time
         if heading is not None or fix is not None:
             self._aid(heading, fix)
-        return Estimate(self.filter.describe(time), self._extras)
+        estimate = Estimate(self.filter.describe(time), self._extras)
+        if self._fixes and not self._sensors.elapsed:
+            self._fixes.remember(estimate)
+        return estimate
 
-    def _advance(self, time: float, dt: float, gyros: Values | None, commands: Values | None) -> None:
+    def _advance(self, dt: float, gyros: Values | None, commands: Values | None) -> None:
         sensors = self._sensors
         sensors.take_in(dt, gyros, commands)
         self.filter.predict(sensors, dt)
         if sensors.elapsed + dt / 2 >= self._period:
-            self._close_window(time)
+            self._close_window()
 
-    def _bridge(self, time: float, gap: float, gyros: Values | None, commands: Values | None) -> None:
+    def _bridge(self, gap: float, gyros: Values | None, commands: Values | None) -> None:
         """Cross a long step in short ones, in which the held readings time out and the model takes over."""
         stepped = min(gap, MAX_BRIDGE)
         count = math.ceil(stepped / MAX_STEP)
-        for index in range(1, count):
-            self._advance(time - gap + index * stepped / count, stepped / count, None, None)
+        for _ in range(1, count):
+            self._advance(stepped / count, None, None)
         if gap > stepped:
             self._sensors.table[COMMAND_AGE] += gap - stepped
             self.filter.lose_track(gap - stepped)
-        self._advance(time, stepped / count, gyros, commands)
+        self._advance(stepped / count, gyros, commands)
 
-    def _close_window(self, time: float) -> None:
-        belief, window = self.filter, self._sensors.close_window()
-        if not window.at_rest and window.command_age < self._settings.command_timeout / 2:
-            # A gyro that is wrong spoils the estimated shape, so the check uses a straight one.
-            expected = motions(belief.chain, np.zeros((1, belief.joint_count)), window.rim[None])[0, 2:]
-            if self._check.add(window.gyros, expected, window.duration):
-                ignored = np.array([fault is not None for fault in self._check.faults])
-                if (ignored > self._sensors.table[IGNORED]).any():
-                    belief.lose_track(MAX_BRIDGE)
-                self._sensors.table[IGNORED] = ignored
-        window.gyros[self._sensors.table[IGNORED] > 0] = np.nan
-        belief.correct(window)
-        if self._fixes:
-            self._fixes.remember(time)
+    def _close_window(self) -> None:
+        window = self._sensors.close_window()
+        is_driven = not window.at_rest and window.command_age < self._settings.command_timeout / 2
+        if is_driven and self._check.finds_new_fault(window):
+            self.filter.lose_track(MAX_BRIDGE)
+        if any(self._faults.tolist()):
+            window.gyros[self._faults > 0] = np.nan
+        self.filter.correct(window)
 
     def _aid(self, heading: float | None, fix: PoseFix | None) -> None:
         self._aiding_unused = not self._fixes
@@ -173,10 +170,10 @@ class Estimator:
     def _sensor_notices(self) -> list[Notice]:
         table, running, notices = self._sensors.table, self._time - self._start, []
         biases = self.filter.gyro_bias if isinstance(self.filter, EnhancedFilter) else np.zeros(table.shape[1])
-        for link, (age, fault, bias) in enumerate(zip(table[GYRO_AGE], self._check.faults, biases, strict=True), 1):
+        for link, (age, fault, bias) in enumerate(zip(table[GYRO_AGE], self._faults, biases, strict=True), 1):
             subject = f"gyro {link}"
             if fault:
-                notices.append(Notice(subject, Level.ERROR, f"not used, and the model stands in: it {fault.value}"))
+                notices.append(Notice(subject, Level.ERROR, f"not used, and the model stands in: it {FAULTS[fault]}"))
             elif min(running, age) > MAX_HOLD:
                 notices.append(Notice(subject, Level.WARN, "silent: the model stands in for it, less certainly"))
             elif abs(bias) > LARGE_BIAS:

@@ -1,6 +1,5 @@
 """Gaussian-process regression with a squared-exponential kernel, exact or through inducing points."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,32 +28,27 @@ def correlation(a: Array, b: Array) -> Array:
 
 
 @kernel
-def _predict(
-    basis: Array, weights: Array, precision: Array, length_scales: Array, queries: Array, means: Array
-) -> float:
+def _means(basis: Array, weights: Array, length_scales: Array, queries: Array, means: Array, similarity: Array) -> None:
     inputs, size = basis.shape
-    similarity = np.empty(size)
     for q in range(len(queries) - 1, -1, -1):  # backwards, to leave the first query's similarities for the variance
         for m in range(size):
             similarity[m] = 0.0
         for i in range(inputs):
             value = queries[q, i] / length_scales[i]
             for m in range(size):
-                similarity[m] -= 0.5 * (basis[i, m] - value) * (basis[i, m] - value)
+                similarity[m] += (basis[i, m] - value) * (basis[i, m] - value)
         for m in range(size):
-            similarity[m] = math.exp(similarity[m])
+            # exp(−d²/2) as the 128th power of a series: good to 1e-13, and unlike math.exp it vectorises.
+            x = (similarity[m] if similarity[m] < 100.0 else 100.0) * (-0.5 / 128)
+            y = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040)))))))
+            for _ in range(7):
+                y *= y
+            similarity[m] = y
         for output in range(len(weights)):
             total = 0.0
             for m in range(size):
                 total += weights[output, m] * similarity[m]
             means[q, output] = total
-    unexplained = 1.0
-    for m in range(size):
-        total = 0.0
-        for k in range(size):
-            total += precision[m, k] * similarity[k]
-        unexplained -= total * similarity[m]
-    return unexplained if unexplained > 0.0 else 0.0
 
 
 class GaussianProcess:
@@ -82,11 +76,15 @@ class GaussianProcess:
             self._precision = np.linalg.inv(correlation(points, points) + self.noise_ratio * np.eye(len(points)))
             weights = self._precision @ fit.targets
         self._basis, self._weights = np.ascontiguousarray(basis.T), np.ascontiguousarray(weights.T)
+        self._similarity = np.zeros(len(basis))
+
+    def mean(self, queries: Array) -> Array:
+        """The mean at each query. It falls to zero away from the training data."""
+        means = np.empty((len(queries), len(self._weights)))
+        _means(self._basis, self._weights, self.fit.length_scales, queries, means, self._similarity)
+        return means
 
     def predict(self, queries: Array) -> tuple[Array, float]:
-        """The mean at each query, and the share of the signal variance that is left at the first.
-
-        That share runs from 0 among the training data to 1 far from it, where the mean is zero.
-        """
-        means = np.empty((len(queries), len(self._weights)))
-        return means, _predict(self._basis, self._weights, self._precision, self.fit.length_scales, queries, means)
+        """The means, and the share of the signal variance that is left at the first query: near 0 among the data."""
+        means = self.mean(queries)
+        return means, max(0.0, 1.0 - float(self._precision.dot(self._similarity).dot(self._similarity)))

@@ -11,8 +11,8 @@ import numpy as np
 from gpukf_ros.estimation import ukf
 from gpukf_ros.estimation.belief import YAW, Belief, X, Y
 from gpukf_ros.estimation.chain import chain_table, motions
-from gpukf_ros.estimation.enhanced import NUDGE
 from gpukf_ros.estimation.gp import GaussianProcess
+from gpukf_ros.estimation.measurement import NUDGE
 from gpukf_ros.estimation.model import Model
 from gpukf_ros.estimation.sensors import Sensors, Window
 from gpukf_ros.estimation.settings import EstimatorSettings

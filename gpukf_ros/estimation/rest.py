@@ -13,7 +13,7 @@ from gpukf_ros.estimation.sensors import Window
 from proprio_ros.estimation.estimate import Array
 
 GATE = 9.0  # for each gyro, in squared standard deviations; past it, someone is moving the robot
-SETTLED, LOCKED_OUT, RENEWED = 5, 15, 50  # windows
+SETTLED, LOCKED_OUT, RENEWED = 5, 8, 50  # windows
 LEAST_GYRO_STD = 1e-4  # rad/s, of a window's mean: a filtered or coarse gyro seems quieter than it is
 CREEP_STD = 0.7  # relative: creep is the model far below the speeds that it was fitted at
 UNMODELLED_CREEP, LEAST_CREEP_STD = 0.3, 3e-5  # relative, and rad/s: what one factor on the model cannot mend
@@ -50,7 +50,7 @@ class RestUpdate:
         predicted, gate = points[:, at.bias] + creep, GATE * len(variance)
         innovation = (belief.state, belief.covariance, points, predicted, window.gyros)
         lasting = UNMODELLED_CREEP**2 * (self._creep @ self._creep) / len(variance) + LEAST_CREEP_STD**2
-        if ukf.update(*innovation, np.diag(variance + lasting), ukf.DRY_RUN)[0] < gate:
+        if ukf.update(*innovation, np.diag(variance + lasting), ukf.DRY_RUN) < gate:
             # The creep's error lasts through the rest, so k windows together are worth 1 / (lasting + variance / k).
             k = self._windows % RENEWED + 1
             ukf.update(*innovation, np.diag((variance + k * lasting) * (variance + (k - 1) * lasting) / variance))

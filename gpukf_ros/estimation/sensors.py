@@ -17,7 +17,7 @@ from proprio_ros.estimation.jit import kernel
     GYRO_AGE,  # s
     GYRO_PERIOD,  # s
     GYRO_NOISE,  # (rad/s)²: variance of one reading, measured as it runs, since vibration sets it
-    IGNORED,  # 1 for a gyro that is known to be wrong
+    FAULT,  # not 0 for a gyro that is known to be wrong, and so not used
     COMMAND,  # m/s at the rim
     COMMAND_AGE,  # s
     RIM,  # m/s: the command after the wheel's lag
@@ -74,7 +74,7 @@ def _take_in(table: Array, chain: Array, dt: float, command_timeout: float) -> N
                 table[GYRO_PERIOD, k] += 0.1 * (age - period)
             table[GYRO, k], age = reading, 0.0
         table[GYRO_AGE, k] = age
-        table[TURN, k] = turn if alive and table[IGNORED, k] == 0.0 else math.nan
+        table[TURN, k] = turn if alive and table[FAULT, k] == 0.0 else math.nan
         table[TURN_VARIANCE, k] = variance
         table[SUM_GYRO, k] += turn if alive else math.nan
         table[SUM_NOISE, k] += variance

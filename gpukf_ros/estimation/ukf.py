@@ -75,40 +75,39 @@ def transform(points: Array, noise: Array, mean: Array, covariance: Array) -> No
 @kernel
 def _apply(
     mean: Array, covariance: Array, points: Array, predicted: Array, measured: Array, gate: float, work: Array
-) -> tuple[float, float]:
-    """`work` holds the innovation covariance and, below it, the expected measurement; then room for the gain."""
+) -> float:
+    """`work` holds the innovation covariance S and, below it, the expected measurement."""
     size, states = len(measured), len(mean)
-    factor, innovation, gain = work[:size], work[size], work[size + 1 :]
+    factor, expected, gain = work[:size], work[size], np.zeros((size, states + 1))
     for i in range(size):
-        missing = math.isnan(measured[i])
-        for s in range(states):
-            total = 0.0
-            for p in range(1, len(points)):
-                total += (points[p, s] - mean[s]) * (predicted[p, i] - innovation[i])
-            gain[s, i] = 0.0 if missing else WEIGHT * total
-        innovation[i] = 0.0 if missing else measured[i] - innovation[i]
-        if missing:
+        if math.isnan(measured[i]):
             for j in range(size):
                 factor[i, j] = factor[j, i] = 0.0
             factor[i, i] = 1.0
+        else:  # a row of `gain` starts as the cross-covariance with the state, and then the innovation
+            gain[i, states] = measured[i] - expected[i]
+            for p in range(1, len(points) if gate > 0 else 0):
+                weight = WEIGHT * (predicted[p, i] - expected[i])
+                for s in range(states):
+                    gain[i, s] += weight * (points[p, s] - mean[s])
     cholesky(factor)
 
-    # With S = LLᵀ, whiten the innovation and the cross-covariance by L: the update is then two plain products.
-    distance = log_determinant = 0.0
+    # With S = LLᵀ, whiten both by L: the update is then two plain products.
+    distance = 0.0
     for i in range(size):
-        for row in range(size, len(work)):
-            for k in range(i):
-                work[row, i] -= factor[i, k] * work[row, k]
-            work[row, i] /= factor[i, i]
-        distance += innovation[i] * innovation[i]
-        log_determinant += 2.0 * math.log(factor[i, i])
+        for k in range(i):
+            for s in range(states + 1):
+                gain[i, s] -= factor[i, k] * gain[k, s]
+        for s in range(states + 1):
+            gain[i, s] /= factor[i, i]
+        distance += gain[i, states] * gain[i, states]
     if distance < gate:  # false for NaN too
-        for s in range(states):
-            for i in range(size):
-                mean[s] += gain[s, i] * innovation[i]
+        for i in range(size):
+            for s in range(states):
+                mean[s] += gain[i, s] * gain[i, states]
                 for t in range(states):
-                    covariance[s, t] -= gain[s, i] * gain[t, i]
-    return distance, log_determinant
+                    covariance[s, t] -= gain[i, s] * gain[i, t]
+    return distance
 
 
 def update(
@@ -119,13 +118,12 @@ def update(
     measured: Array,
     noise: Array,
     gate: float = NO_GATE,
-) -> tuple[float, float]:
+) -> float:
     """Correct `mean` and `covariance` in place, given what each sigma point `predicted`. NaN marks a missing value.
 
-    Returns the squared Mahalanobis distance of the innovation and the log-determinant of its covariance. Nothing
-    changes unless that distance is under `gate`.
+    Returns the squared Mahalanobis distance of the innovation. Nothing changes unless that is under `gate`.
     """
     size = len(measured)
-    work = np.empty((size + 1 + len(mean), size))
+    work = np.empty((size + 1, size))
     transform(predicted, noise, work[size], work[:size])
     return _apply(mean, covariance, points, predicted, measured, gate, work)

@@ -6,8 +6,8 @@ import argparse
 import math
 from pathlib import Path
 
-from gpukf_ros.arguments import between, input_files, require_scikit_learn
-from proprio_ros.cli import Commands, add_settings_arguments, settings_from
+from gpukf_ros.arguments import input_files, require_scikit_learn
+from proprio_ros.cli import Commands, add_settings_arguments, between, settings_from
 from proprio_ros.problems import InputError
 
 GAIT_CHOICES = ("mixed", "forward", "backward", "left", "right", "turn")

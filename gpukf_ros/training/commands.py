@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gpukf_ros.arguments import between, input_files, require_scikit_learn
-from proprio_ros.cli import Commands, add_settings_arguments, printable, settings_from
+from gpukf_ros.arguments import input_files, require_scikit_learn
+from proprio_ros.cli import Commands, add_settings_arguments, between, printable, settings_from
 from proprio_ros.evaluation.commands import add_truth_arguments, truth_settings_from
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpukf_ros.estimation import enhanced, published
+from gpukf_ros.estimation import measurement, published
 from gpukf_ros.estimation.chain import chain_table, motions
 from gpukf_ros.estimation.gp import GaussianProcess, GpFit
 from gpukf_ros.estimation.model import Calibration, Model
@@ -81,16 +81,16 @@ class _Residuals(NamedTuple):
     def of(cls, windows: Windows, table: Array) -> "_Residuals":
         rim, (propagated, acceleration) = windows.rim(table), windows.gyro_propagated(table)
         free = motions(table, windows.joints, rim, acceleration)
-        nudges = enhanced.NUDGE * np.eye(windows.joints.shape[1])
+        nudges = measurement.NUDGE * np.eye(windows.joints.shape[1])
         nudged = [motions(table, windows.joints + nudge, rim, acceleration)[:, 2:] - free[:, 2:] for nudge in nudges]
         errors, pull = windows.motion - free, Pull(windows, table, np.arange(len(windows)))
         strength = pull.strength(errors, np.sqrt(errors**2 / 4 + (errors**2).mean(axis=0) + 1e-12))
         errors -= pull.effect(strength)
         slip = windows.motion - propagated - pull.effect_given(strength, windows.motion[:, 2:])
         return cls(
-            enhanced.gp_inputs(windows.joints, rim, windows.commands),
+            measurement.gp_inputs(windows.joints, rim, windows.commands),
             (errors[:, 2:], slip[:, :2]),
-            np.stack(nudged, axis=2) / enhanced.NUDGE,
+            np.stack(nudged, axis=2) / measurement.NUDGE,
             pull.spread(strength),
         )
 
@@ -113,7 +113,7 @@ def _cross_validate(
         data = _Residuals.of(windows, chain_table(identification.fit(rest, rounds=1)))
         rest = rest[:: -(-len(rest) // len(fits[0].inputs))]
         rate, velocity = (
-            GaussianProcess(fit._replace(inputs=data.inputs[rest], targets=targets[rest])).predict(data.inputs[held])[0]
+            GaussianProcess(fit._replace(inputs=data.inputs[rest], targets=targets[rest])).mean(data.inputs[held])
             for fit, targets in zip(fits, data.targets, strict=True)
         )
         physical = (windows.motion - np.hstack(data.targets[::-1]))[held]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.signal import lfilter, savgol_filter
 
 from gpukf_ros.estimation.chain import LAG, RADIUS, chain_table, motions
-from gpukf_ros.estimation.enhanced import window_acceleration
+from gpukf_ros.estimation.measurement import window_acceleration
 from gpukf_ros.estimation.sensors import AT_REST
 from gpukf_ros.estimation.settings import ChainSettings
 from gpukf_ros.recording import Recording
