@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 from attennkf_ros.robot import ROBOT as QUADRUPED
 from gpukf_ros.robot import ROBOT as CHAIN
 from proprio_ros.inputs.aligner import Aligner
+from proprio_ros.outputs import TF_TOPIC
 from proprio_ros.robot import Robot
 from proprio_ros.settings import CommonSettings, Settings
 
@@ -19,7 +20,7 @@ INTRODUCTION = """\
 
 Each setting is a read-only ROS parameter, a key of a config file and a `-p NAME:=VALUE` of the commands. Parameters
 and `-p` win over the file, which a node takes as its `config` parameter and a command as `--config`. A file is a ROS
-parameter file, under `/**` or the node's name, or a plain mapping. It may state `config_version: 1`, the present format.
+parameter file, under `/**` or the node's name, or a plain mapping. It may state `config_version: 1`, today's format.
 
 Topic names without a leading slash are relative to the node's namespace. Sensors are subscribed as best effort, which
 hears every publisher. Outputs are reliable, and carry the stamp of the measurement.
@@ -27,7 +28,7 @@ hears every publisher. Outputs are reliable, and carry the stamp of the measurem
 | Both nodes | Type | |
 |---|---|---|
 | `/diagnostics` | diagnostic_msgs/DiagnosticArray | Published at 1 Hz. |
-| `set_pose` | geometry_msgs/PoseWithCovarianceStamped | Subscribed. Carries on from this position and heading in `odom_frame`. |
+| `set_pose` | geometry_msgs/PoseWithCovarianceStamped | Subscribed. Moves the estimate, in `odom_frame`. |
 | `reset` | std_srvs/Empty | A service. Starts again at the origin. |
 """
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
@@ -58,9 +59,12 @@ def topics(robot: Robot[Any], **settings: Any) -> Iterator[str]:
     inputs = robot.inputs(chosen, Aligner(0, lambda _: None, lambda: None))
     yield "\n| Topic | Type | |\n|---|---|---|"
     for feed in inputs.feeds:
-        yield f"| `{feed.topic}` | {feed.msgtype.replace('/msg', '')} | Subscribed{'' if feed.required else ', optional'}. |"
+        use = "Subscribed." if feed.required else "Subscribed, optional."
+        yield f"| `{feed.topic}` | {feed.msgtype.replace('/msg', '')} | {use} |"
     for output in robot.outputs(chosen, inputs, ""):
         frames = "".join(f" `{parent} → {child}`" for parent, child in output.edges)
+        if output.topic == TF_TOPIC and not frames:
+            frames = " `map → odom`, once pose fixes come"
         yield f"| `{output.topic}` | {output.msgtype.replace('/msg', '')} | Published.{frames} |"
 
 
