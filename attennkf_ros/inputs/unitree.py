@@ -22,6 +22,7 @@ FORCES = slice(18, 22)
 
 
 def register_type(msgtype: str) -> None:
+    """Load the built-in definitions, so that no Unitree package is needed to read a bag."""
     register_package(Path(__file__).parent / "definitions" / msgtype.partition("/")[0])
 
 

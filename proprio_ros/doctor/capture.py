@@ -12,7 +12,7 @@ from proprio_ros.estimation.estimate import Array
 from proprio_ros.inputs.topics import Topics
 from proprio_ros.messages.bag import Bag
 from proprio_ros.messages.cdr import Decoder, Layout
-from proprio_ros.messages.types import IMU, JOINT_STATE, SECOND, Message
+from proprio_ros.messages.types import IMU, JOINT_STATE, SECOND, Message, is_latched
 from proprio_ros.pipeline import Sampler
 from proprio_ros.problems import InputError, Notice
 from proprio_ros.recording import bag_topics
@@ -20,10 +20,6 @@ from proprio_ros.robot import Robot
 
 CAPTURE_LIMIT = 2**27  # bytes
 _OVERHEAD = 150  # bytes that Python adds to each message
-
-
-def is_latched(topic: str) -> bool:
-    return topic.endswith("tf_static")
 
 
 def wanted_topics(robot: Robot[Any], settings: Any, topics: Topics) -> set[str]:
@@ -87,8 +83,7 @@ class Capture:
         """A row for each message: when it arrived, and its stamp or else -1, in ns."""
 
         def plan(layout: Layout) -> Any:
-            has_header = "header.frame_id" in layout.texts
-            return layout.reader(["header.stamp.sec", "header.stamp.nanosec"]) if has_header else lambda _: (0, -1)
+            return layout.stamp_reader() or (lambda _: (0, -1))
 
         rows = [(received, seconds * SECOND + rest) for received, (seconds, rest) in self._read(topic, plan)]
         return np.array(rows, np.int64).reshape(-1, 2)

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from proprio_ros.cli import Commands, add_settings_arguments, printable, settings_from, use_one_thread
+from proprio_ros.cli import Commands, add_settings_arguments, printable, settings_from
 from proprio_ros.problems import InputError
 
 if TYPE_CHECKING:
@@ -66,7 +66,6 @@ def _print(diagnosis: Diagnosis) -> None:
 
 
 def _doctor(args: argparse.Namespace) -> int:
-    use_one_thread()
     from proprio_ros.config import config_text, is_generated_config
     from proprio_ros.doctor.diagnosis import diagnose
     from proprio_ros.files import atomic_file

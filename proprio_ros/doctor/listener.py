@@ -7,13 +7,12 @@ from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from proprio_ros.doctor.capture import Capture, is_latched, wanted_topics
+from proprio_ros.doctor.capture import Capture, wanted_topics
 from proprio_ros.inputs.topics import Topics
-from proprio_ros.live.inbox import message_class
-from proprio_ros.messages.types import Message
+from proprio_ros.live.inbox import LATCHED_QOS, SENSOR_QOS, message_class
+from proprio_ros.messages.types import Message, is_latched
 from proprio_ros.problems import InputError
 from proprio_ros.robot import Robot
 
@@ -56,11 +55,8 @@ def _listen(node: Any, types: dict[str, str], duration: float) -> Iterator[Messa
     def receive(topic: str, raw: bytes) -> None:
         arrived.append((topic, time.time_ns(), raw))
 
-    # A best-effort subscriber hears every kind of publisher.
-    sensor = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
-    latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     for topic, msgtype in types.items():
-        qos = latched if is_latched(topic) else sensor
+        qos = LATCHED_QOS if is_latched(topic) else SENSOR_QOS
         node.create_subscription(message_class(msgtype), topic, partial(receive, topic), qos, raw=True)
     executor = SingleThreadedExecutor()
     executor.add_node(node)

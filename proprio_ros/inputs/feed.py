@@ -77,9 +77,8 @@ class SensorFeed(Feed):
         if reading is None:
             return None
         self.channels.add(reading.channel)
-        has_header = self._use_stamps and "header.frame_id" in layout.texts
-        header = layout.reader(["header.stamp.sec", "header.stamp.nanosec"]) if has_header else None
-        return reading.channel, reading.values, header, reading.clock if self._use_stamps else None
+        clocks = (layout.stamp_reader(), reading.clock) if self._use_stamps else (None, None)
+        return reading.channel, reading.values, *clocks
 
 
 class Inputs(Protocol):

@@ -21,7 +21,7 @@ from rosbags.interfaces import (
 
 from proprio_ros.files import atomic_folder
 from proprio_ros.messages.salvage import Record, has_unmerged_journal, salvage
-from proprio_ros.messages.types import TF, Message, typestore
+from proprio_ros.messages.types import TF, Message, is_latched, typestore
 from proprio_ros.problems import InputError, Level, Notice
 
 STORAGE_FILE = re.compile(r".*\.(mcap|db3)(\.zstd)?")
@@ -145,7 +145,7 @@ class BagWriter:
 
     def write(self, topic: str, msgtype: str, received: int, raw: bytes) -> None:
         if topic not in self._connections:
-            qos = [self._LATCHED] if topic.endswith("tf_static") else []
+            qos = [self._LATCHED] if is_latched(topic) else []
             self._connections[topic] = self._writer.add_connection(
                 _absolute(topic), msgtype, typestore=typestore(), offered_qos_profiles=qos
             )

@@ -22,6 +22,7 @@ Reader: TypeAlias = Callable[[bytes], Numbers]
 
 MESSAGE_LIMIT = 2**18  # bytes; a JointState of a thousand joints takes a quarter of it
 ENCAPSULATION = 4  # bytes before the first field; alignment counts from their end
+STAMP = ["header.stamp.sec", "header.stamp.nanosec"]
 CODES = {"bool": "?", "byte": "B", "char": "B", "float32": "f", "float64": "d"} | {
     f"{sign}int{bits}": code.upper() if sign else code
     for bits, code in ((8, "b"), (16, "h"), (32, "i"), (64, "q"))
@@ -79,6 +80,10 @@ class Layout:
             return unpack
         reorder = itemgetter(*map(in_wire_order.index, fields))
         return lambda raw: reorder(unpack(raw))
+
+    def stamp_reader(self) -> Reader | None:
+        """A function from a message to the seconds and nanoseconds of its header, if it has one."""
+        return self.reader(STAMP) if "header.frame_id" in self.texts else None
 
     def _unpacker(self, fields: Sequence[tuple[int, str]]) -> Reader:
         parts, end = [self._order], 0

@@ -20,6 +20,11 @@ SECOND = 10**9  # stamps are whole nanoseconds
 Message = tuple[str, int, bytes]  # topic, receive time (ns), CDR bytes
 
 
+def is_latched(topic: str) -> bool:
+    """Whether a topic's publishers keep their last message for subscribers that come later."""
+    return topic.endswith("tf_static")
+
+
 @cache
 def typestore() -> Typestore:
     """These types are the same on the wire from Humble on, so a bag needs no definitions of its own."""
