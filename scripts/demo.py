@@ -42,6 +42,7 @@ def demo(out: Path) -> None:
         joints = ros.listen("/landsalp/joint_states", JointState)
         ros.start("attennkf_node", namespace="/go1")
         ros.start("gpukf_node", namespace="/landsalp", model=model)
+        ros.found_by("go1", "landsalp")
         for player in (
             ros.start("bag_player", go1, namespace="/go1"),
             ros.start("bag_player", landsalp, "--rate", LANDSALP_SPEED_UP, namespace="/landsalp"),

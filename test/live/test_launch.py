@@ -54,5 +54,7 @@ def test_replay_finds_the_robot_and_ends_with_the_bag(ros, request, tmp_path, na
     replay = replayed(name, bag, tmp_path)
     process = launch(ros, "replay.launch.py", bag=bag)
     process.wait()
-    assert_same_track(track(odom.messages()), replay)
+    # The bag may start before the node has found this listener. Had the node missed any of it, the tracks would part.
+    assert len(odom) > len(replay) / 2
+    assert_same_track(track(odom.messages()), replay[-len(odom) :])
     assert process.output.count("process has finished cleanly") == 2

@@ -14,6 +14,7 @@ def test_go1(ros, go1_bag, tmp_path):
     odom, tf = ros.listen("odom", Odometry), ros.listen("/tf", TFMessage)
     slip, contact = ros.listen("foot_slip", JointState), ros.listen("foot_contact", JointState)
     ros.start("attennkf_node")
+    ros.found_by("attennkf_node")
     ros.start("bag_player", go1_bag).wait()
     ros.settle(odom, tf, slip, contact)
 
@@ -61,6 +62,7 @@ def test_two_robots_share_no_topic_and_no_frame(ros, go1_bag, tmp_path):
     odoms = [ros.listen(f"/{name}/odom", Odometry) for name in names]
     for name in names:
         ros.start("attennkf_node", namespace=f"/{name}")
+    ros.found_by(*names)
     for player in [ros.start("bag_player", go1_bag, namespace=f"/{name}") for name in names]:
         player.wait()
     ros.settle(tf, *odoms)

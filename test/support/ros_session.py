@@ -70,9 +70,13 @@ class Session(ExitStack):
     def player(self, path, namespace="", clock=False):
         """A player for that bag, which a node already listens to."""
         player = Player(self.new_node("player", namespace), self.enter_context(Bag(path)), clock)
-        self.until(lambda: any(p.get_subscription_count() for p in player.publishers.values()), "a node to subscribe")
+        self.found_by(f"{namespace}/".lstrip("/"))
         player.wait_for_listener(None, PATIENCE)
         return player
+
+    def found_by(self, *nodes):
+        """Wait to hear from the nodes whose names start so. Until they have found this one, their output is lost."""
+        self.until(lambda: all(any(s.name.startswith(node) for s in self.statuses()) for node in nodes), nodes)
 
     def until(self, condition, what):
         """Wait for `condition` to give something true, and return that."""

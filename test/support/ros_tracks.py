@@ -14,7 +14,8 @@ def replayed(name, bag, folder, *options):
 
 def assert_same_track(live, replay):
     """The same stamps, and poses within 1 mm and 0.05°."""
-    assert live.shape == replay.shape
+    missing = np.setdiff1d(*(np.round(rows[:, 0] - replay[0, 0], 3) for rows in (replay, live)))
+    assert len(live) == len(replay), f"{len(live)} live estimates, {len(replay)} in the replay; none at {missing} s"
     np.testing.assert_allclose(live[:, 0] - replay[:, 0], 0, atol=2e-6)
     assert np.linalg.norm(live[:, 1:4] - replay[:, 1:4], axis=1).max() < 1e-3
     turns = Rotation.from_quat(live[:, 4:]) * Rotation.from_quat(replay[:, 4:]).inv()
