@@ -48,7 +48,7 @@ class _Motion:
         # Gaps and loops are closed up: a few windows that straddle one do no harm.
         window = (np.diff(time, prepend=time[0]).clip(0, WINDOW).cumsum() / WINDOW).astype(int)
         raw = [[vector or (math.nan,) * 3 for vector in sample.raw_gyros] for sample in samples]
-        self.vectors = _window_means(np.reshape(raw, (len(time), -1)), window).reshape(-1, n, 3)
+        self.vectors = _window_means(np.array(raw).reshape(len(time), -1), window).reshape(-1, n, 3)
         commands = _window_means(np.array([sample.commands or [math.nan] * n for sample in samples]), window)
         keep = np.exp(-WINDOW / self.table[LAG])
         lagged = np.column_stack(

@@ -62,7 +62,7 @@ class FeedbackConverter:
 
     def convert(self, feedback: Any, now: int) -> list[bytes]:
         """The messages for one hebi.GroupFeedback that was read at `now` (ns, ROS time)."""
-        received = [1000 * int(microseconds) for microseconds in feedback.receive_time_us]
+        received = [1000 * int(microseconds) or now for microseconds in feedback.receive_time_us]
         offset = self._clock_offset(max(received), now)
         stamps = [time + offset for time in received]
         # A module that no one commands reports NaN, and stands.

@@ -62,6 +62,8 @@ def _run(find_group: Callable[[Any], Any]) -> None:
                 publishers, converter.convert(feedback, node.get_clock().now().nanoseconds), strict=True
             ):
                 publisher.publish(raw)
+    except KeyboardInterrupt:
+        pass
     except RuntimeError:
         if rclpy.ok():  # otherwise it was stopped in the middle of publishing
             raise

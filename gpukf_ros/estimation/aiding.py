@@ -52,9 +52,10 @@ class PoseFixes:
         """Move odom under the robot. Until a fix has placed the map, the map moves with it."""
         self._track.clear()
         self._anchor = None
-        if not self.used:
+        if self.used:
+            self._keep_odom_at(pose)
+        else:
             self._place(pose, 0.0)
-        self._keep_odom_at(pose)
 
     def remember(self, estimate: Estimate) -> None:
         """Keep an estimate, for fixes that arrive late."""

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba.extending import register_jitable
 
-from gpukf_ros.estimation.settings import DYNAMICS, GEOMETRY, ChainSettings
+from gpukf_ros.estimation.settings import DYNAMICS, GEOMETRY, MAX_LINKS, ChainSettings
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.estimation.jit import kernel
 
@@ -185,15 +185,12 @@ def _balance_each(chains: Array, joints: Array, rim: Array, acceleration: Array,
         )
 
 
-_STEADY, _FREE = np.zeros((1, 16)), np.full((1, 16), np.nan)
+_STEADY, _FREE = np.zeros((1, MAX_LINKS + 2)), np.full((1, MAX_LINKS), np.nan)
 
 
 def motions(chain: Array, joints: Array, rim: Array, acceleration: Array = _STEADY, rates: Array = _FREE) -> Array:
     """`balance` for each row of the arguments. An argument with one row, or a single `chain`, serves for all."""
     result = np.zeros((max(len(joints), len(rim)), chain.shape[-1] + 2))
-    _balance_each(
-        chain if chain.ndim == 3 else chain[None],
-        *map(np.ascontiguousarray, (joints, rim, acceleration, rates)),
-        result,
-    )
+    joints, rim, rates = np.ascontiguousarray(joints), np.ascontiguousarray(rim), np.ascontiguousarray(rates)
+    _balance_each(chain if chain.ndim == 3 else chain[None], joints, rim, acceleration, rates, result)
     return result

@@ -39,6 +39,7 @@ def _nominal_calibration(settings: EstimatorSettings) -> Calibration:
     return Calibration(
         gyro_gain=np.zeros(n),
         gyro_gain_std=np.full(n, settings.gyro_scale_std),
+        gyro_bias_walk=np.zeros(1),
         rate_covariance=0.015**2 * np.eye(n),
         rate_memory=np.array([settings.update_rate]),  # one second
         joint_covariance=math.radians(1.0) ** 2 * np.eye(n - 1),
@@ -77,7 +78,8 @@ class EnhancedFilter(Belief):
         )
         self._far_covariance = np.diag(gps[0].signal_variance if gps else np.zeros(n))
         self._moments, self._terms, self._work = np.zeros((2, n + 2)), np.zeros(TERMS), np.zeros((2 * n - 1, n - 1))
-        self._terms[BIAS_WALK], self._terms[COMMAND_TIMEOUT] = settings.gyro_bias_walk**2, settings.command_timeout
+        self._terms[BIAS_WALK] = max(settings.gyro_bias_walk, calibration.gyro_bias_walk.item()) ** 2
+        self._terms[COMMAND_TIMEOUT] = settings.command_timeout
         self._blind_time = 0.0  # s until the rim speeds are known again
         self.gyro_bias, self._adapted = self.state[at.bias], self.state[at.adapted]
         self.misfit = 1.0  # recent model error over what training leads one to expect, in variance

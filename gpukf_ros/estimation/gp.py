@@ -70,7 +70,7 @@ class GaussianProcess:
                 evidence += features @ fit.targets[start : start + CHUNK]
             inverse = np.linalg.inv(information)
             weights = whiten.T @ inverse @ evidence
-            self._precision = whiten.T @ (identity - self.noise_ratio * inverse) @ whiten
+            self._precision: np.ndarray = whiten.T @ (identity - self.noise_ratio * inverse) @ whiten
         else:
             basis = points
             self._precision = np.linalg.inv(correlation(points, points) + self.noise_ratio * np.eye(len(points)))

@@ -26,6 +26,7 @@ class Calibration(NamedTuple):
 
     gyro_gain: Array  # true rate over reading, less 1, for each gyro
     gyro_gain_std: Array
+    gyro_bias_walk: Array  # one value, in rad/s/√s; zero if it is too small to show
     rate_covariance: Array  # (rad/s)²: links × links, of the link rates that the model predicts for one window
     rate_memory: Array  # one value: how many windows in a row count as one, because their errors are alike
     joint_covariance: Array  # rad²: joints × joints, the error in shape that the model's lasting errors look like
@@ -133,7 +134,7 @@ def _check_shapes(model: Model) -> None:
     n = model.nominal.links
     shapes = [array.shape for array in model.calibration]
     if (
-        shapes != [(n,), (n,), (n, n), (1,), (n - 1, n - 1), (1,), (1,), (1,)]
+        shapes != [(n,), (n,), (1,), (n, n), (1,), (n - 1, n - 1), (1,), (1,), (1,)]
         or model.identified.links != n
         or not 1 <= model.update_rate <= 20
     ):

@@ -74,7 +74,7 @@ def propagate(
         unbiased = sensors[TURN, k] / dt - state[bias + k]
         silent = math.isnan(unbiased)
         joints[k], rates[k] = state[k] + offset[k], unbiased * (1.0 + state[gain + k])
-        per_bias[k], per_gain[k] = (0.0, 0.0) if silent else (-dt, unbiased * dt)
+        per_bias[k], per_gain[k] = (0.0, 0.0) if silent else (-(1.0 + state[gain + k]) * dt, unbiased * dt)
         age = sensors[COMMAND_AGE, k] / terms[COMMAND_TIMEOUT]
         stale += (age * age if age < 1.0 else 1.0) / n
     for a in range(n + 2):

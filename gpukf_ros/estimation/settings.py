@@ -75,7 +75,9 @@ class FilterSettings(Settings):
         0.7, "The chance that it really starts within about a degree of that shape.", ge=0, le=1
     )
     gyro_bias_std: float = setting(0.01, "Spread of a gyro's bias at power-on.", "rad/s", gt=0, le=1)
-    gyro_bias_walk: float = setting(5e-5, "How fast that bias wanders.", "rad/s/√s", ge=0, le=1)
+    gyro_bias_walk: float = setting(
+        5e-5, "How fast that bias wanders, unless training finds more.", "rad/s/√s", ge=0, le=1
+    )
     gyro_scale_std: float = setting(0.005, "Spread of a gyro's scale error, if no model file has it.", ge=0, le=1)
     command_timeout: float = setting(1.0, "How long a wheel command holds without a new one.", "s", gt=0, le=1e6)
     magnetometer_link: int = setting(2, "The link that carries the magnetometer, if there is one.", ge=1, le=MAX_LINKS)

@@ -13,6 +13,7 @@ from proprio_ros.problems import InputError
 
 AVERAGED, COMPARED = 0.2, 1.5  # s: headings are averaged over the first, and their changes compared over the second
 BIAS_SPAN = 60.0  # s over which a bias counts as constant
+WALK_BLOCK = 14  # compared intervals
 MAX_GAIN_ERROR, MAX_UNEXPLAINED = 0.2, 0.5
 GAIN_PRIOR = 0.02  # holds the gain of a link that hardly turned
 CLOCK_TOLERANCE = 0.01  # s
@@ -24,6 +25,7 @@ class CalibratedGyros(NamedTuple):
     runs: list[Recording]
     gain: Array  # true rate over reading, less 1
     gain_std: Array
+    bias_walk: float  # rad/s/√s
     truth_delay: list[float]  # s, for each run
 
 
@@ -63,6 +65,14 @@ def _on_gyro_clock(run: Recording) -> tuple[Recording, float]:
     return aligned, float(delay)
 
 
+def _squared_walks(drift: Array) -> list[float]:
+    """Allan's estimates from the bias over each compared interval. White noise is taken off twice, to be sure."""
+    white = (np.diff(drift, axis=0) ** 2).mean(axis=0) / 2
+    means = drift[: len(drift) // WALK_BLOCK * WALK_BLOCK].reshape(-1, WALK_BLOCK, drift.shape[1]).mean(axis=1)
+    excess = np.diff(means, axis=0) ** 2 - 2 * (2 * white / WALK_BLOCK)
+    return (1.5 * excess / (WALK_BLOCK * COMPARED)).ravel().tolist()
+
+
 def calibrate_gyros(runs: list[Recording]) -> CalibratedGyros:
     """One gain for each gyro, and a slowly changing bias within each run. Refuses a gyro that is plainly wrong."""
     aligned, delays = zip(*map(_on_gyro_clock, runs), strict=True)
@@ -83,14 +93,17 @@ def calibrate_gyros(runs: list[Recording]) -> CalibratedGyros:
                 f"gyro {link} does not follow link {link} in the truth (the link turns {value:.3g} times as far): "
                 "`gpukf doctor` finds a wrong unit, axis, sign or order"
             )
-    variance = (scatter**2 + 1e-12) / excitation
+    # Vibration is worst while a link turns fast, so each interval's own error is weighed.
+    variance = (((heading - ratio * integral) * integral) ** 2 + 1e-18).sum(axis=0) / excitation**2
     trust = GAIN_PRIOR**2 / (GAIN_PRIOR**2 + variance)
     gain = trust * (ratio - 1)
 
-    calibrated = []
+    calibrated, walks = [], []
     for run, c, groups in zip(aligned, changes, spans, strict=True):
         drift = (c.integral - c.heading / (1 + gain)) / (max(1, round(COMPARED / run.dt)) * run.dt)
+        walks += _squared_walks(drift)
         knots, values = [c.time[rows].mean() for rows in groups], np.array([drift[rows].mean(0) for rows in groups])
         bias = np.column_stack([np.interp(run.time - run.time[0], knots, column) for column in values.T])
         calibrated.append(replace(run, gyros=(run.gyros - bias) * (1 + gain)))
-    return CalibratedGyros(calibrated, gain, np.sqrt(trust * variance), list(delays))
+    walk = max(0.0, float(np.mean(walks or [0.0]))) ** 0.5
+    return CalibratedGyros(calibrated, gain, np.sqrt(trust * variance), walk, list(delays))

@@ -29,7 +29,7 @@ class Pull:
         free, *tugged = (motions(table, *self._state, *rates) for table in self._tables)
         return np.stack([each - free for each in tugged], axis=2)
 
-    def strength(self, errors: Array, scale: Array) -> Array:
+    def strength(self, errors: Array, scale: Array) -> np.ndarray:
         """For each window, the x and y of the pull that best explains its span's `errors`, in units of the prior."""
         response = self.response / scale[..., None]
         normal = np.add.reduceat(np.einsum("wmi,wmj->wij", response, response), self._starts) + ALIKE * np.eye(2)

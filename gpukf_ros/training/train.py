@@ -52,6 +52,7 @@ def train(
     calibration = Calibration(
         gyros.gain,
         gyros.gain_std,
+        np.array([gyros.bias_walk]),
         covariance,
         *_lasting_errors(errors[:, 2:], held_out.sensitivity, covariance, block),
         np.array([data.pull_std]),
