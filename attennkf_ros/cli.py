@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from attennkf_ros.sim import commands as simulation
+from attennkf_ros.training import commands as training
 from proprio_ros.cli import run_command
 from proprio_ros.doctor import commands as doctor
 from proprio_ros.evaluation import commands as evaluation
@@ -11,5 +12,5 @@ DESCRIPTION = "Where a quadruped is, from its IMU, joints and feet."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    groups = [evaluation.add_commands, doctor.add_commands, simulation.add_commands]
+    groups = [evaluation.add_commands, doctor.add_commands, simulation.add_commands, training.add_commands]
     return run_command("attennkf", DESCRIPTION, "attennkf_ros.robot", groups, arguments)
