@@ -7,6 +7,8 @@
   <maintainer email="maintainers@users.noreply.proprioros.example">Proprioros maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -26,6 +28,7 @@
 
   <!-- Ubuntu's pydantic and Numba are older than setup.py asks for: docs/install.md adds them with pip. -->
   <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -17,16 +17,16 @@ from benchmarks.driver import Driver, cpu_seconds, driving, ros_node
 from benchmarks.inputs import Inputs
 from benchmarks.table import Row
 
-STOCK = "stock"
+STOCK: list[str] = []  # in place of a node's command: the stock node, on the same topics
 WARM_UP = 2  # s of data before any measurement
 ROUNDS, SECONDS = 2, 4  # of each node, for its CPU
 
 
 @contextmanager
-def _running(node: list[str] | str, bag: Path, rate: int, deadline: float = 300) -> Iterator[tuple[Process, Driver]]:
+def _running(node: list[str], bag: Path, rate: int, deadline: float = 300) -> Iterator[tuple[Process, Driver]]:
     with driving(bag) as driver:
         stock = [sys.executable, str(Path(__file__).parent / "peers/stock_node.py"), *driver.inputs]
-        with Process(stock if node == STOCK else node, deadline) as process:
+        with Process(node or stock, deadline) as process:
             driver.player.wait_for_listener(None, 120)
             if not driver.send(WARM_UP * rate, linger=0.05).answers:
                 raise RuntimeError(f"the node published nothing:\n{process.output}")
@@ -39,7 +39,9 @@ def _megabytes(process: Process) -> float:
 
 def _cpu_beside_stock(node: list[str], bag: Path, rate: int, rounds: int = ROUNDS) -> tuple[float, float, float]:
     """The median µs a tick, over single seconds, of the node and of the stock node; and the node's memory."""
-    ours, theirs, memory = [], [], 0.0
+    ours: list[float] = []
+    theirs: list[float] = []
+    memory = 0.0
     for which, costs in [(node, ours), (STOCK, theirs)] * rounds:
         with _running(which, bag, rate) as (process, driver):
             for _ in range(SECONDS):
@@ -69,8 +71,8 @@ def unitree(inputs: Inputs) -> Iterator[Row]:
         yield Row(f"{msgtype.replace('/msg', '')} at 500 Hz, CPU a tick", ours, "µs", theirs)
     for duration in (10, 120):
         bag = inputs.unitree("low_state", GO1_LOW_STATE, duration)
-        ours, theirs = replay_cost(inputs, "attennkf", bag), reading_cost(bag)
-        yield Row(f"attennkf replay, {duration} s of LowState", ours.seconds, "s", theirs.seconds)
+        replay, reading = replay_cost(inputs, "attennkf", bag), reading_cost(bag)
+        yield Row(f"attennkf replay, {duration} s of LowState", replay.seconds, "s", reading.seconds)
 
 
 def delay(inputs: Inputs) -> Iterator[Row]:

@@ -48,14 +48,15 @@ def inekf(_: Inputs) -> Iterator[Row]:
     r = simulate(Scenario(route="straight", duration=30))
     columns = (r.gyro, r.accel, r.joint_positions, r.foot_force)
     samples = list(map(Sample, r.time.tolist(), *(map(tuple, column.tolist()) for column in columns)))
-    cases = {
+    cases: dict[str, tuple[Any, list[Sample], float, float]] = {  # method, samples, must, goal
         "InEKF step in trot, with kinematics": ("sr", samples, 0.25, 0.19),
         "AttenNKF step, mean": ("attennkf", samples, 1, 0.5),
         "  given NumPy arrays, not tuples": ("attennkf", list(map(Sample, r.time.tolist(), *columns)), 1, 0.5),
         "  with learned contact, no foot force": ("attennkf", [s._replace(foot_force=None) for s in samples], 1, 0.5),
     }
-    runs = [partial(_step_through, Estimator(EstimatorSettings(method=case[0])), case[1]) for case in cases.values()]
-    peer, *ours = _alternate(*(partial(_microseconds_each, run, len(samples)) for run in (gtsam_run(r), *runs)))
+    runs: list[Callable[[], None]] = [gtsam_run(r)]
+    runs += [partial(_step_through, Estimator(EstimatorSettings(method=case[0])), case[1]) for case in cases.values()]
+    peer, *ours = _alternate(*(partial(_microseconds_each, run, len(samples)) for run in runs))
     for (name, (*_case, must, goal)), value in zip(cases.items(), ours, strict=True):
         yield Row(name, value, "µs", peer, must, goal)
 

@@ -14,7 +14,7 @@ def gtsam_run(recording: Recording) -> Callable[[], None]:
     feet = GO1.kinematics(recording.joint_positions)[0] - recording.imu_position
     touchdown = recording.contact & ~np.vstack([np.zeros(4, bool), recording.contact[:-1]])
     contacts = [
-        [_contact(leg, feet[row, leg], touchdown[row, leg]) for leg in np.flatnonzero(standing)]
+        [_contact(leg, feet[row, leg], touchdown[row, leg]) for leg in range(4) if standing[leg]]
         for row, standing in enumerate(recording.contact)
     ]
     steps = list(zip(recording.gyro, recording.accel, contacts, strict=True))
@@ -40,5 +40,5 @@ def gtsam_run(recording: Recording) -> Callable[[], None]:
 
 def _contact(leg: int, foot: np.ndarray, touchdown: bool) -> gtsam.ContactMeasurement:
     contact = gtsam.ContactMeasurement()
-    contact.foot, contact.bodyPoint, contact.touchdown = int(leg), foot, bool(touchdown)
+    contact.foot, contact.bodyPoint, contact.touchdown = leg, foot, bool(touchdown)
     return contact
