@@ -28,7 +28,6 @@
 
   <!-- Ubuntu's pydantic and Numba are older than setup.py asks for: docs/install.md adds them with pip. -->
   <exec_depend>python3-jinja2</exec_depend>
-  <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -29,7 +29,7 @@ setup(
     ],
     zip_safe=False,
     install_requires=[
-        "backports.zstd; python_version < '3.14'",
+        "backports.zstd",
         "jinja2>=3",
         "lz4",
         "matplotlib>=3.6",
