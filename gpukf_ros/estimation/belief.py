@@ -52,7 +52,7 @@ class Belief:
         self.motion, self.motion_variance = np.zeros(links + 2), np.zeros(links + 2)
         self.observability = 0.0
         self.map_to_odom = np.zeros(3)
-        self._pose, self._pose_offset = self.state[POSE], self.offset[POSE]
+        self._joints, self._pose, self._pose_offset = self.state[: links - 1], self.state[POSE], self.offset[POSE]
         self._length = extras(links)["map_to_odom"].stop
 
     def describe(self, time: float) -> Array:
@@ -100,11 +100,12 @@ class Belief:
         spread = math.sqrt(duration * ERROR_TIME)
         self.widen(UNKNOWN_RATE * spread, UNKNOWN_SPEED * spread)
 
-    def bound_joints(self) -> None:
-        """Bring joints that a correction took past their limit back to it."""
-        joints = self.state[: self.joint_count]
-        if max(map(abs, joints.tolist())) > self.joint_limit:
-            joints.clip(-self.joint_limit, self.joint_limit, out=joints)
+    def bound_joints(self) -> float:
+        """Bring joints that a correction took past their limit back to it. Returns the largest bend."""
+        bend: float = max(map(abs, self._joints.tolist()))
+        if bend > self.joint_limit:
+            self._joints.clip(-self.joint_limit, self.joint_limit, out=self._joints)
+        return bend
 
 
 @kernel

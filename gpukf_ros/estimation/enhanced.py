@@ -30,6 +30,7 @@ from gpukf_ros.estimation.start_shape import weigh_usual_start
 
 MISFIT_MEMORY, MAX_MISFIT = 2.0, 100.0  # s; and the most that one window counts
 FAR_JOINT_STD = math.radians(0.5)  # how far a fitted chain leads the joints astray where it had no data
+STOP_MARGIN = math.radians(3.0)  # the model knows nothing of the force of a joint's stop
 STALE_COMMANDS = 0.03  # s: the mean age at which held commands are as much in doubt as the model
 
 
@@ -42,7 +43,7 @@ def _nominal_calibration(settings: EstimatorSettings) -> Calibration:
         gyro_bias_walk=np.zeros(1),
         rate_covariance=0.015**2 * np.eye(n),
         rate_memory=np.array([settings.update_rate]),  # one second
-        joint_covariance=math.radians(1.0) ** 2 * np.eye(n - 1),
+        joint_variance=np.full(n - 1, math.radians(1.0) ** 2),
         pull_std=np.zeros(1),
         slip_std=np.array([5e-4]),
         position_walk=np.array([5e-6]),
@@ -80,6 +81,7 @@ class EnhancedFilter(Belief):
         self._moments, self._terms, self._work = np.zeros((2, n + 2)), np.zeros(TERMS), np.zeros((2 * n - 1, n - 1))
         self._terms[BIAS_WALK] = max(settings.gyro_bias_walk, calibration.gyro_bias_walk.item()) ** 2
         self._terms[COMMAND_TIMEOUT] = settings.command_timeout
+        self._lasting_variance = calibration.joint_variance.tolist()
         self._blind_time = 0.0  # s until the rim speeds are known again
         self.gyro_bias, self._adapted = self.state[at.bias], self.state[at.adapted]
         self.misfit = 1.0  # recent model error over what training leads one to expect, in variance
@@ -116,7 +118,7 @@ class EnhancedFilter(Belief):
         if window.at_rest or self._blind_time > 0:
             self._terms[DRIVEN] = self.observability = 0.0
             if window.at_rest:
-                self._rest.correct(window)
+                self._rest.correct(window, is_commanded=self._blind_time <= 0)
         else:
             self._correct_in_motion(window)
             self._rest.note_motion()
@@ -135,6 +137,8 @@ class EnhancedFilter(Belief):
         misfit, blend = distance / len(noise), window.duration / MISFIT_MEMORY
         self.misfit += blend * (min(misfit, MAX_MISFIT) - self.misfit)
         doubt = max(1.0 + (window.command_age / STALE_COMMANDS) ** 2, self.misfit, misfit)
+        if self._near_stop:
+            doubt *= MAX_MISFIT
         noise *= calibration.rate_memory.item() * doubt
         ukf.update(self.state, self.covariance, points, predicted, window.gyros, noise)
 
@@ -155,11 +159,12 @@ class EnhancedFilter(Belief):
     def settle(self) -> None:
         """Bring the chain and the published joints in line with a corrected state."""
         adapt(self._adaptation.terms, self._adapted, self.chain)
-        self.bound_joints()
+        self._near_stop = self.bound_joints() > self.joint_limit - STOP_MARGIN
         # The model's lasting errors never average out. They are larger where it fits badly or had no data.
-        np.multiply(self._calibration.joint_covariance, max(1.0, self.misfit), out=self.joint_spread)
-        for joint in range(self.joint_count):
-            self.joint_spread[joint, joint] += (self.novelty * FAR_JOINT_STD) ** 2
+        self.joint_spread.fill(0.0)
+        misfit, far = max(1.0, self.misfit), (self.novelty * FAR_JOINT_STD) ** 2
+        for joint, variance in enumerate(self._lasting_variance):
+            self.joint_spread[joint, joint] = misfit * variance + far
         weigh_usual_start(
             self.state,
             self.covariance,

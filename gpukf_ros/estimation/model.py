@@ -29,7 +29,7 @@ class Calibration(NamedTuple):
     gyro_bias_walk: Array  # one value, in rad/s/√s; zero if it is too small to show
     rate_covariance: Array  # (rad/s)²: links × links, of the link rates that the model predicts for one window
     rate_memory: Array  # one value: how many windows in a row count as one, because their errors are alike
-    joint_covariance: Array  # rad²: joints × joints, the error in shape that the model's lasting errors look like
+    joint_variance: Array  # rad², for each joint: of the error that the model's lasting errors look like
     pull_std: Array  # one value, in N: of the pull on the tail in each direction
     slip_std: Array  # one value, in m/s: the error of the model's velocity that does not average out
     position_walk: Array  # one value, in m²/s
@@ -134,7 +134,7 @@ def _check_shapes(model: Model) -> None:
     n = model.nominal.links
     shapes = [array.shape for array in model.calibration]
     if (
-        shapes != [(n,), (n,), (1,), (n, n), (1,), (n - 1, n - 1), (1,), (1,), (1,)]
+        shapes != [(n,), (n,), (1,), (n, n), (1,), (n - 1,), (1,), (1,), (1,)]
         or model.identified.links != n
         or not 1 <= model.update_rate <= 20
     ):

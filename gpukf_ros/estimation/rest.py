@@ -32,12 +32,12 @@ class RestUpdate:
         self._guessed = False  # the biases were learned before the shape was known
         belief.covariance[CREEP, CREEP] = CREEP_STD**2
 
-    def correct(self, window: Window) -> None:
-        """Use a window in which the commands were zero."""
+    def correct(self, window: Window, is_commanded: bool) -> None:
+        """Use a window in which the commands were zero or, if it is not `is_commanded`, silent."""
         belief, at = self._belief, self._at
         variance = window.gyro_variance + LEAST_GYRO_STD**2
-        steady = not np.any((window.gyros - self._last) ** 2 > 2 * GATE * variance)
-        self._last = window.gyros
+        steady = is_commanded and not np.any((window.gyros - self._last) ** 2 > 2 * GATE * variance)
+        self._last = window.gyros.copy()
         if steady and self._refused >= (LOCKED_OUT if self._accepted >= SETTLED else 1):
             # No hand turns a link so evenly: the bias is not where the filter had it.
             error = np.nan_to_num(window.gyros - belief.state[at.bias])

@@ -94,6 +94,18 @@ def _take_in(table: Array, chain: Array, dt: float, command_timeout: float) -> N
         table[NEW_GYRO, k] = table[NEW_COMMAND, k] = math.nan
 
 
+@kernel
+def _average(table: Array, duration: float, means: Array) -> tuple[float, float]:
+    """Empty the sums into `means`. Returns the largest mean drive and age of any wheel."""
+    drive = age = 0.0
+    for k in range(table.shape[1]):
+        for row in range(SUM_GYRO, ROWS):
+            means[row - SUM_GYRO, k], table[row, k] = table[row, k] / duration, 0.0
+        means[SUM_NOISE - SUM_GYRO, k] /= duration
+        drive, age = max(drive, means[SUM_DRIVE - SUM_GYRO, k]), max(age, means[SUM_AGE - SUM_GYRO, k])
+    return drive, age
+
+
 class Sensors:
     """Takes each step's readings into `table`, which the filters' kernels read."""
 
@@ -104,7 +116,9 @@ class Sensors:
         self.table[[GYRO_AGE, COMMAND_AGE]] = NEVER
         self.table[GYRO_PERIOD], self.table[GYRO_NOISE] = MIN_HOLD, 0.005**2
         self.elapsed = 0.0  # s of the present window
-        self._gyros, self._commands, self._sums = self.table[NEW_GYRO], self.table[NEW_COMMAND], self.table[SUM_GYRO:]
+        self._gyros, self._commands = self.table[NEW_GYRO], self.table[NEW_COMMAND]
+        self._means = np.zeros((ROWS - SUM_GYRO, chain.shape[1]))
+        self._mean_rows = self._means[0], self._means[1], self._means[2], self._means[3]
 
     def take_in(self, dt: float, gyros: Values | None, commands: Values | None) -> None:
         """Move on by `dt`, to the time of these readings."""
@@ -116,9 +130,7 @@ class Sensors:
         self.elapsed += dt
 
     def close_window(self) -> Window:
-        """The means since the last call."""
-        duration, means = self.elapsed, self._sums / self.elapsed
-        self._sums.fill(0.0)
-        self.elapsed = 0.0
-        drive, age = means[4:].tolist()
-        return Window(duration, means[0], means[1], means[2], means[3] / duration, max(drive) < AT_REST, max(age))
+        """The means since the last call, in arrays that the next call fills anew."""
+        duration, self.elapsed = self.elapsed, 0.0
+        drive, age = _average(self.table, duration, self._means)
+        return Window(duration, *self._mean_rows, drive < AT_REST, age)

@@ -72,7 +72,7 @@ class FilterSettings(Settings):
     update_rate: float = setting(5.0, "Model updates a second. A model file brings its own.", "Hz", ge=1, le=20)
     joint_start: list[Signed] = setting([0.0], "The shape in which the robot is usually started.", "deg")
     joint_start_confidence: float = setting(
-        0.7, "The chance that it really starts within about a degree of that shape.", ge=0, le=1
+        0.9, "The chance that it really starts within about a degree of that shape.", ge=0, le=1
     )
     gyro_bias_std: float = setting(0.01, "Spread of a gyro's bias at power-on.", "rad/s", gt=0, le=1)
     gyro_bias_walk: float = setting(

@@ -28,9 +28,9 @@ def add_commands(commands: Commands) -> None:
     train.add_argument(
         "--inducing",
         type=between(0, 2000, int),
-        default=150,
+        default=100,
         metavar="N",
-        help="inducing points of each GP; 0 makes exact GPs of up to 2,000 points; default: 150",
+        help="inducing points of each GP; 0 makes exact GPs of up to 2,000 points; default: 100",
     )
     train.set_defaults(run=_train)
     about = "fit drag, friction and wheel lag to recordings with truth, and write them as a config"

@@ -18,9 +18,9 @@ from gpukf_ros.training.windows import Windows, prepare, validate
 from proprio_ros.estimation.estimate import Array
 
 GP_METHODS = ("enhanced", "paper", "gp")
-INDUCING = 150
+INDUCING = 100
 FOLDS = 4
-BLOCK = 15.0  # s: errors further apart than this count as unrelated
+BLOCK = 30.0  # s: errors further apart than this count as unrelated
 MEDIAN_OF_SQUARE = 0.455  # of a standard normal
 SUBSET, PUBLISHED_SUBSET = 450, 200  # points for the hyperparameters of each GP
 
@@ -144,7 +144,7 @@ def _lasting_errors(errors: Array, sensitivity: Array, covariance: Array, block:
         shapes.append(np.linalg.lstsq(per_joint, error.ravel(), rcond=None)[0])
     # Some blocks show little of the shape and say nothing of the model, hence the median.
     shape_variance = np.median(np.square(shapes), axis=0) / MEDIAN_OF_SQUARE
-    return np.array([max(1.0, np.mean(ratios))]), np.diag(shape_variance)
+    return np.array([max(1.0, np.mean(ratios))]), shape_variance
 
 
 def _fit_published(windows: Windows, table: Array, method: str, inducing: int) -> list[GpFit]:

@@ -117,6 +117,13 @@ def test_a_robot_turned_by_hand_is_followed_and_not_taken_for_bias(estimator):
     assert yaw_of(estimate.orientation) == pytest.approx(0.5, abs=0.01)
 
 
+def test_a_steady_turn_whose_command_has_timed_out_is_not_taken_for_bias(estimator):
+    time = np.arange(0, 13, 0.005)
+    gyros = 0.1 * (time[:, None] > 3) + np.random.default_rng(0).normal(0.0, 0.003, (len(time), 3))
+    estimate = last_estimate(estimator, map(Sample, time.tolist(), gyros, without(0 * gyros, time > 2)))
+    assert yaw_of(estimate.orientation) == pytest.approx(1.0, abs=0.02)
+
+
 @pytest.mark.parametrize("method", ["enhanced", "ukf"])
 def test_set_pose_moves_the_track_and_reset_forgets_it(model, run, method):
     estimator, samples = Estimator(EstimatorSettings(method=method), model), list(run.samples())[:1500]
