@@ -70,7 +70,16 @@ def test_the_report_needs_nothing_else_and_begins_with_the_verdict(output):
     page = Page(output)
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert "script" not in page.tags
-    order = ["cm with attennkf", "Input health", "Track from above", "Height m", "3σ bands", "Contact", "Slip level"]
+    order = [
+        "cm with attennkf",
+        "Input health",
+        "Track from above",
+        "Height m",
+        "3σ bands",
+        "Contact",
+        "Slip level",
+        "Attention weights",
+    ]
     assert re.search(".*".join(order), page.text, re.DOTALL)
 
 

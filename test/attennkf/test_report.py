@@ -1,0 +1,23 @@
+import numpy as np
+
+from attennkf_ros.estimation.state import EXTRAS
+from attennkf_ros.report import sections
+from proprio_ros.evaluation.report.charts import draw
+from proprio_ros.evaluation.run import Comparison, Estimates, Run
+from proprio_ros.settings import Settings
+
+
+def test_the_feet_and_the_compensators_attention_are_drawn():
+    samples = Estimates(np.zeros((100, EXTRAS["attention"].stop)), EXTRAS)
+    samples.time[:] = np.arange(100) / 10
+    samples["contact"][:50, 0], samples["slip"][:10, 0] = 1.0, 0.9
+    run = Run("attennkf", Settings(), 100, samples, 0.0, [], [], Comparison())
+    (feet,) = sections([run])
+    assert "FR 50%, FL 0%" in feet.panels[0].note
+    assert "FR 20%, FL 0%" in feet.panels[1].note
+
+    samples["compensator_weight"][:], samples["attention"][:, -1] = 1.0, 0.5  # the last weight is the present's
+    attention = sections([run])[1].panels[1]
+    (strips,) = attention.layers
+    assert (strips.names[0], strips.values[:, 0].min(), strips.values[:, 1:].max()) == ("0 s", 1, 0)
+    assert "data:image/png" in draw([attention], run.duration)[0]
