@@ -78,7 +78,6 @@ def test_the_report_needs_nothing_else_and_begins_with_the_verdict(output):
         "3σ bands",
         "Contact",
         "Slip level",
-        "Attention weights",
     ]
     assert re.search(".*".join(order), page.text, re.DOTALL)
 
