@@ -59,6 +59,8 @@ def tools(inputs: Inputs) -> Iterator[Row]:
     cases = {
         "attennkf simulate, 10 s": ("simulate", "--duration", 10, "-o", out / "attennkf_bag"),
         "attennkf simulate, 2 min": ("simulate", "--duration", 120, "-o", out / "attennkf_bag"),
+        "attennkf train, 6 runs and 50 steps": ("train", "--runs", 6, "--steps", 50, "-o", out / "small.onnx"),
+        "attennkf train, 36 runs and 300 steps": ("train", "--runs", 36, "--steps", 300, "-o", out / "large.onnx"),
         "attennkf doctor, 10 s bag": ("doctor", inputs.go1(10)),
         "attennkf doctor, 10 min bag": ("doctor", inputs.go1(600)),
         "gpukf simulate, 10 s": ("simulate", "--duration", 10, "-o", out / "gpukf_bag"),

@@ -33,7 +33,9 @@ class Inputs:
     @cached_property
     def landsalp_model(self) -> Path:
         """Trained on another run of that robot, long enough for 1,000 training points."""
-        return self._made("landsalp.model", "gpukf", "train", self.landsalp(240, seed=2), "--method", "enhanced")
+        path = self.scratch / "landsalp.model"
+        run(command("gpukf", "train", self.landsalp(240, seed=2), "--method", "enhanced", "-o", path))
+        return path
 
     def _made(self, name: str, *arguments: object) -> Path:
         path = self.folder / name
