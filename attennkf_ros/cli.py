@@ -13,4 +13,4 @@ DESCRIPTION = "Where a quadruped is, from its IMU, joints and feet."
 
 def main(arguments: Sequence[str] | None = None) -> int:
     groups = [evaluation.add_commands, doctor.add_commands, simulation.add_commands, training.add_commands]
-    return run_command("attennkf", DESCRIPTION, "attennkf_ros.robot", groups, arguments)
+    return run_command("attennkf", DESCRIPTION, groups, arguments)

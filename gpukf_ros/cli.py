@@ -13,4 +13,4 @@ DESCRIPTION = "Where a chain of links is and how it is bent, from its gyros and 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     groups = [evaluation.add_commands, doctor.add_commands, training.add_commands, simulation.add_commands]
-    return run_command("gpukf", DESCRIPTION, "gpukf_ros.robot", groups, arguments)
+    return run_command("gpukf", DESCRIPTION, groups, arguments)

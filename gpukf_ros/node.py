@@ -4,7 +4,7 @@ from proprio_ros.live.main import run_node
 
 
 def main() -> int:
-    return run_node("gpukf_ros.robot")
+    return run_node("gpukf")
 
 
 if __name__ == "__main__":

@@ -17,17 +17,16 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 def run_command(
     name: str,
     description: str,
-    robot_module: str,
     groups: Iterable[Callable[[Commands], None]],
     arguments: Sequence[str] | None,
 ) -> int:
     """Parse `arguments`, run the command that one of `groups` added, and return the exit status.
 
-    A command gets the `ROBOT` of `robot_module` from `args.robot()`.
+    A command gets its package's `ROBOT` from `args.robot()`.
     """
     use_one_thread()
     parser = argparse.ArgumentParser(prog=name, description=description)
-    parser.set_defaults(robot=lambda: import_module(robot_module).ROBOT)
+    parser.set_defaults(robot=lambda: import_module(f"{name}_ros.robot").ROBOT)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for add_commands in groups:
         add_commands(commands)

@@ -31,6 +31,12 @@ def _cache_folder(source_folder: Path) -> str:
     return str(folder) if os.access(folder, os.W_OK) else ""
 
 
+def is_cache_empty(source_folder: Path) -> bool:
+    """Whether the kernels of a folder have a cache, and have yet to be compiled into it."""
+    folder = _cache_folder(source_folder)
+    return bool(folder) and not any(Path(folder).rglob("*.nbc"))
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` with Numba on its first call, and keep the result for later processes."""
     config: Any = numba.config

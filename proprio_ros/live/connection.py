@@ -83,13 +83,17 @@ class Connection:
         }
 
     def has_sensors(self) -> bool:
-        return any(other_publishers(self._node, feed.topic) for feed in self._counts if feed.required)
+        return any(
+            self._node.count_publishers(self._node.resolve_topic_name(feed.topic))
+            for feed in self._counts
+            if feed.required
+        )
 
     def notices(self) -> list[Notice]:
         """Health since the last call."""
         notices = [notice for feed in self._counts for notice in self._silence(feed)]
         self._counts = {feed: feed.count for feed in self._counts}
-        if rivals := other_publishers(self._node, topic := self.pipeline.settings.odom_topic):
+        if rivals := other_publishers(self._node, topic := self.pipeline.settings.odom_topic, own_count=1):
             message = f"{node_names(rivals)} also publishes {topic}; stop it, or set odom_topic"
             notices.append(Notice("odometry", Level.ERROR, message))
         if self._rivals:

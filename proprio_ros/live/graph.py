@@ -10,10 +10,13 @@ from proprio_ros.inputs.feed import Feed
 from proprio_ros.inputs.topics import Topics
 
 
-def other_publishers(node: Node, topic: str) -> list[Any]:
-    """The endpoints of other nodes that publish `topic`."""
+def other_publishers(node: Node, topic: str, own_count: int = 0) -> list[Any]:
+    """The endpoints of other nodes that publish `topic`. Knowing how many this node has spares the dear look-up."""
+    topic = node.resolve_topic_name(topic)
+    if node.count_publishers(topic) <= own_count:
+        return []
     own = node.get_name(), node.get_namespace()
-    endpoints = node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
+    endpoints = node.get_publishers_info_by_topic(topic)
     return [endpoint for endpoint in endpoints if (endpoint.node_name, endpoint.node_namespace) != own]
 
 

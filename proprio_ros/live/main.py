@@ -1,23 +1,41 @@
 """Starting and stopping a node's process."""
 
+import inspect
+import os
 import signal
+import sys
 import threading
 from importlib import import_module
+from pathlib import Path
 
 from proprio_ros.cli import run_plainly, use_one_thread
 from proprio_ros.problems import InputError
 
 
-def run_node(robot_module: str) -> int:
-    """Run the node of that module's `ROBOT` until Ctrl-C or SIGTERM, and return the exit status."""
+def run_node(name: str) -> int:
+    """Run the node of the robot of that name until Ctrl-C or SIGTERM, and return the exit status."""
     use_one_thread()
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    return run_plainly(robot_module.partition("_")[0] + "_node", lambda: _run(robot_module, stop))
+    return run_plainly(f"{name}_node", lambda: _run(name, stop))
 
 
-def _run(robot_module: str, stop: threading.Event) -> None:
+def _compile_on_first_start(name: str, stop: threading.Event) -> None:
+    """The compiler keeps some 70 MB for good, so fill the cache and then start this process afresh."""
+    from proprio_ros.estimation.jit import is_cache_empty
+
+    module = import_module(f"{name}_ros.estimation.estimator")
+    folder = Path(inspect.getfile(module)).parent
+    if is_cache_empty(folder):
+        print(f"{name}_node: compiling the estimator, on this first start only", file=sys.stderr, flush=True)
+        module.Estimator()
+        if not is_cache_empty(folder) and not stop.is_set():
+            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def _run(name: str, stop: threading.Event) -> None:
+    _compile_on_first_start(name, stop)
     import rclpy
     from rclpy.exceptions import InvalidTopicNameException
     from rclpy.executors import SingleThreadedExecutor
@@ -32,7 +50,7 @@ def _run(robot_module: str, stop: threading.Event) -> None:
     executor = SingleThreadedExecutor()
     services = threading.Thread(target=executor.spin, daemon=True)
     try:
-        executor.add_node(node := EstimatorNode(import_module(robot_module).ROBOT))
+        executor.add_node(node := EstimatorNode(import_module(f"{name}_ros.robot").ROBOT))
         services.start()
         node.run(stop.is_set)
     except InvalidTopicNameException as error:

@@ -50,7 +50,7 @@ class Rivals:
         return remember_and_send
 
     def notices(self) -> list[Notice]:
-        publishers, now = node_names(other_publishers(self._node, TF_TOPIC)), time.monotonic()
+        publishers, now = node_names(other_publishers(self._node, TF_TOPIC, own_count=1)), time.monotonic()
         if self._listener and now - self._since > LISTEN_FOR:
             self._stop_listening()
             self._reported, self._heard = self._heard, set()
