@@ -49,7 +49,7 @@ def build_model(body: Body, ground: Ground) -> mujoco.MjModel:
     model = mujoco.MjModel.from_xml_string(f"""
     <mujoco>
       <compiler angle="radian"/>
-      <option timestep="{TIMESTEP}" cone="elliptic" impratio="50" tolerance="1e-6">
+      <option timestep="{TIMESTEP}" cone="elliptic" impratio="{10 if ground.cushion else 50}" tolerance="1e-6">
         <flag eulerdamp="disable" actuation="disable" island="disable"/>
       </option>
       <default>
@@ -74,7 +74,9 @@ def build_model(body: Body, ground: Ground) -> mujoco.MjModel:
         # MuJoCo's springs are accelerations, scaled by the inverse mass that the contact sees.
         spring = stiffness * (1 - _IMPEDANCE) * model.body(f"{name}_calf").invweight0[0]
         pair = model.pair(name)
-        pair.solref = -spring, -1.2 * np.sqrt(spring)
-        model.pair_solreffriction[pair.id] = 0.0, -250.0
+        pair.solref = -spring, -ground.damping * np.sqrt(spring)
+        model.pair_solreffriction[pair.id] = 0.0, -ground.grip
         pair.solimp[:2] = _IMPEDANCE
+        if ground.cushion:
+            pair.solref, pair.solimp[:3] = (0.02, ground.damping), (0.02, 0.99, ground.cushion)
     return model

@@ -17,7 +17,7 @@ from attennkf_ros.sim.policy import read_description
 from attennkf_ros.sim.scenario import Scenario, Sensors
 from attennkf_ros.sim.sensors import Recording, record
 
-_PHYSICS_VERSION = 1  # raise it with any change that makes the same scenario move differently
+_PHYSICS_VERSION = 2  # raise it with any change that makes the same scenario move differently
 
 
 def _cache_file(scenario: Scenario, cache: Path) -> Path:

@@ -14,6 +14,9 @@ class Ground:
     roughness: float = 0.0  # m, from the lowest stone to the highest
     softness: float = 0.0  # m that it springs under 100 N
     sinkage: float = 0.0  # m that it gives for good under 100 N
+    cushion: float = 0.0  # m of depth over which it firms up, as sand or a pad does; replaces both springs
+    damping: float = 1.2  # of the springs; more makes a foot sink slowly
+    grip: float = 250.0  # 1/s at which friction stops a foot; less lets it creep
     grade: float = 0.0  # rise over run; negative goes down
     step_rise: float = 0.0  # m; 0 makes the grade a smooth slope
     climb: float = 2.0  # m of height after which the ground is level again

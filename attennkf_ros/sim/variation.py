@@ -20,6 +20,9 @@ def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 def draw_ground(name: str, rng: np.random.Generator, top_rise: float = 0.1) -> Ground:
     ground, uniform = replace(TERRAINS[name], friction=rng.uniform(0.5, 1.1)), rng.uniform
+    yields = name in ("gravel", "soft")
+    cushion = uniform(0.003, 0.035 if yields else 0.022) if rng.random() < (0.5 if yields else 0.3) else 0.0
+    ground = replace(ground, cushion=cushion, damping=_log_uniform(rng, 1.0, 4.0), grip=_log_uniform(rng, 60, 300))
     up = 1 if rng.random() < 0.55 else -1
     if name == "gravel":
         return replace(ground, looseness=uniform(0.2, 0.8), roughness=uniform(0.01, 0.04), sinkage=uniform(0, 0.012))
@@ -58,7 +61,7 @@ def draw_body(rng: np.random.Generator) -> Body:
         payload=max(0.0, rng.uniform(-2.0, 5.0)),
         payload_x=rng.uniform(-0.06, 0.06),
         foot_softness=_log_uniform(rng, 0.001, 0.008),
-        foot_radius=rng.uniform(0.019, 0.022),
+        foot_radius=rng.uniform(0.014, 0.021),  # a flattened foot rolls like a smaller one
         calf_length=rng.uniform(0.211, 0.215),
         rotor_inertia=rng.uniform(0.005, 0.012),
     )
