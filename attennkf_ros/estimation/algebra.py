@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numba.extending import register_jitable
@@ -21,7 +21,7 @@ def routine(function: Function) -> Function:
     compile_ = register_jitable(
         error_model="numpy", fastmath={"contract", "reassoc"}, _nrt=False, no_cfunc_wrapper=True
     )
-    return cast(Function, compile_(function))
+    return compile_(function)
 
 
 def layout(**fields: Any) -> np.dtype:

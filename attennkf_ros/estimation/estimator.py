@@ -44,6 +44,10 @@ class Estimator:
     Everything is compiled and loaded here, so that no step has to.
     """
 
+    _last: Estimate | None
+    _last_joint_time: float  # of the angles that the contact network saw last
+    _diverged_at: float
+
     def __init__(self, settings: EstimatorSettings | None = None, geometry: Geometry | None = None) -> None:
         self.settings = settings = settings or EstimatorSettings()
         self.geometry = geometry = geometry or ROBOTS[settings.robot]
@@ -114,7 +118,7 @@ class Estimator:
         for age in ("gap_age", "joint_age", "force_age", "swing_age"):
             self._motion[age] = math.inf
         self._contact_probabilities[:] = math.nan
-        self._last: Estimate | None = None
+        self._last = None
         self._last_joint_time = self._diverged_at = -math.inf
         self._learned_contact.reset()
         if self._compensator:

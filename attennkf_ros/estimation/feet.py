@@ -15,6 +15,7 @@ from attennkf_ros.estimation.algebra import (
     apply_transposed,
     cross,
     dot,
+    follow,
     load,
     load_matrix,
     routine,
@@ -39,6 +40,8 @@ GROUND_BAND = 0.025  # m above the lowest foot in which a foot may be standing
 UPRIGHT = 0.5  # cosine of the tilt beyond which the robot has fallen
 SINK_FACTOR = 1.75  # vertical over level contact noise
 LINGER_TIME = 0.07  # s
+SKID_ACCELERATION = 0.4  # m/s²
+WARY_FACTOR, WARY_TIME = 8.0, 0.5  # more contact noise after a skid, whose feet stop only slowly, and for how many s
 REJECTED = 0.2  # trust below which a foot counts as rejected
 
 
@@ -61,6 +64,7 @@ def _let_foot_move(s: Record, leg: int, roll: Vector, dt: float) -> None:
         noise = REST_NOISE
     elif not s.method.textbook:
         store(f.columns[FIRST_FOOT + leg], add(load(f.columns[FIRST_FOOT + leg]), roll))
+        noise *= 1 + WARY_FACTOR * s.motion.wariness
         noise, sink = noise / (foot.slip.trust * min(0.4 + 0.7 * foot.load, 1.0)), SINK_FACTOR
     variance = noise * noise * dt
     inekf.add_variance(f, FEET + 3 * leg, (variance, variance, variance * sink * sink))
@@ -162,16 +166,23 @@ def _kinematic_noise(s: Record, leg: int) -> Matrix:
 def observe_feet(s: Record, dt: float) -> None:
     """Gather the correction from every foot that was down and still is."""
     f, motion = s.filter, s.motion
-    contacts, standing, trust = 0.0, 0.0, 0.0
+    contacts, standing, trust, slide = 0.0, 0.0, 0.0, ZERO
     for leg in range(4):
         foot = s.feet[leg]
         if motion.joint_age == 0 and f.anchored[leg] and foot.standing:
             inekf.observe_foot(f, leg, load(foot.reach), _kinematic_noise(s, leg))
         contacts, standing = contacts + foot.contact, standing + foot.standing
         trust = max(trust, foot.standing * foot.slip.trust)
+        slide = add_scaled(slide, load(foot.slip.velocity), foot.contact)
     motion.support_age = 0.0 if contacts else motion.support_age + dt
     if standing:
-        motion.trust_age = 0.0 if trust > REJECTED else motion.trust_age + dt
+        # Friction pushes the body against a real skid. A slip that is only an error of the filter shows no such thing.
+        x, y, _ = apply(load_matrix(f.rotation), load(motion.mean_accel))
+        skids = x * slide[0] + y * slide[1] < -SKID_ACCELERATION * math.sqrt(slide[0] ** 2 + slide[1] ** 2)
+        motion.trust_age = 0.0 if trust > REJECTED else motion.trust_age + (0.15 if skids else 1.0) * dt
+        motion.skid_time = 0.0 if trust > REJECTED else motion.skid_time + (dt if skids else 0.0)
+        wariness = min((motion.skid_time - 0.1) / 0.2, 1.0)
+        motion.wariness = max(wariness, motion.wariness * (1 - follow(dt, WARY_TIME)))
     elif motion.support_age > FLIGHT_TIME:
         # On its own the IMU would run away. A robot that lies or is carried goes nowhere fast.
         variance = (0.003 if is_resting(s) else 0.3) ** 2 / dt
@@ -194,7 +205,7 @@ def update_anchors(s: Record, dt: float) -> None:
                 foothold.duration = foothold.best_trust = 0.0
             if foot.contact:
                 follow_stance(foothold, add(load(f.columns[P]), reach), foot.slip.trust * min(foot.load, 1.0))
-        foothold.duration += foot.contact * dt
+        foothold.duration += foot.standing * dt
         if f.anchored[leg] and not foot.standing:
             inekf.release(f, leg)
             if s.tuning.correct_height and foothold.duration > SHORTEST_STANCE and foothold.best_trust > REJECTED:

@@ -31,9 +31,9 @@ GROUND = layout(
 
 SHORTEST_STANCE = 0.08  # s
 FOOTHOLD_NOISE, TREAD_NOISE = 0.01, 0.005  # m
-STEP_HEIGHT = 0.02  # m; a foothold further than this from where it was expected is on another step
+STEP_HEIGHT = 0.023  # m; a foothold further than this from where it was expected is on another step
 TREAD_RADIUS = 0.15  # m within which an earlier foothold may be on the same tread
-STAIRS = 6e-4  # m: scatter times slope, above which the ground is taken for stairs
+STAIRS = 9e-4  # m: scatter times slope, above which the ground is taken for stairs
 SMOOTHING = 0.3  # s over which a correction reaches the output
 
 
@@ -101,7 +101,9 @@ def add_foothold(g: Record, foothold: Record, centre: Vector, time: float) -> No
         innovation -= row[i] * state[i]
         for j in range(SIZE):
             doubt += row[i] * g.covariance[i, j] * row[j]
-    scatter = innovation**2 * g.roughness / (g.roughness + doubt)
+    scatter = innovation**2 * (
+        1 - doubt / (doubt + g.roughness + 0.5 * FOOTHOLD_NOISE**2)
+    )  # less the plane's own share
     g.roughness = min(max(g.roughness + 0.17 * (scatter - g.roughness), 1e-8), 0.1**2)
     stairs = g.roughness * (state[SLOPE_X] ** 2 + state[SLOPE_Y] ** 2) / STAIRS**2
     g.planarity = 1 / (1 + stairs**3 + (scatter / STEP_HEIGHT**2) ** 3)
@@ -116,7 +118,8 @@ def add_foothold(g: Record, foothold: Record, centre: Vector, time: float) -> No
     for i in range(int(min(g.count, KEPT))):
         earlier = g.footholds[i]
         square = (x - earlier[0]) ** 2 + (y - earlier[1]) ** 2
-        level = abs(z - state[DRIFT] - earlier[2] + earlier[3]) < STEP_HEIGHT
+        # Level with or without the drift since then, so that a wrong drift rate cannot hide the evidence against it.
+        level = min(abs(z - earlier[2]), abs(z - earlier[2] - state[DRIFT] + earlier[3])) < STEP_HEIGHT
         if level and square < nearest and 0.2 < time - earlier[4] < 4.0:
             nearest, rise, age = square, z - earlier[2], time - earlier[4]
     slot = g.footholds[int(g.count) % KEPT]

@@ -15,7 +15,7 @@ RECENT = 5.0  # s for which an event stays in the notices
 
 def filter_notice(s: Record) -> Notice:
     motion = s.motion
-    if not motion.started:
+    if not motion.started or motion.age < 2 * STREAM_TIMEOUT:
         return Notice("filter", Level.OK, "starting: finding the vertical from gravity")
     if motion.joint_age > STREAM_TIMEOUT:
         return Notice("filter", Level.ERROR, "no joint angles: attitude follows the IMU, but position is not tracked")

@@ -23,7 +23,7 @@ from attennkf_ros.estimation.inekf import ACCEL_BIAS, COMPLIANCE, GRAVITY, GYRO_
 LONGEST_STEP = 0.1  # s; a longer wait for the IMU is a gap
 REST_TIME = 0.3  # s without movement after which the robot is at rest
 REST_RATE, REST_AGITATION = 0.04, 0.6  # rad/s and m/s² that count as movement
-LOCKOUT_TIME = 1.0  # s of rejecting every stance foot, longer than a skid, after which the filter doubts itself
+LOCKOUT_TIME = 0.7  # s of rejecting every stance foot, after which the filter doubts itself
 LOCKOUT_NOISE = 1.4  # m/s²/√Hz
 TILT_FACTOR = 6.0  # of the gyro's noise about the level axes in a walk, whose shocks and rocking it misreads
 COAST_STEP, COAST_TIME = 0.02, 3.0  # s
@@ -106,6 +106,7 @@ def watch_movement(motion: Record, dt: float) -> None:
     weightless_or_pushed = abs(math.sqrt(dot(mean_accel, mean_accel)) - GRAVITY) > REST_AGITATION
     moving = dot(mean_gyro, mean_gyro) > REST_RATE**2 or motion.agitation > REST_AGITATION or weightless_or_pushed
     motion.movement_age = 0.0 if moving else motion.movement_age + dt
+    motion.age += dt
     motion.gap_age += dt
     motion.swing_age += dt
     motion.pressure_age += dt

@@ -1,7 +1,10 @@
 """From the filter's state to the published estimate. The compensator's correction enters here, and nowhere else."""
 
+import math
+
 from attennkf_ros.estimation.algebra import (
     UP,
+    ZERO,
     Record,
     Vector,
     add,
@@ -9,6 +12,7 @@ from attennkf_ros.estimation.algebra import (
     apply,
     apply_transposed,
     cross,
+    dot,
     exp,
     follow,
     heading_frame,
@@ -30,6 +34,10 @@ from proprio_ros.estimation import estimate as fields
 
 SLIP, CONTACT, WEIGHT, ATTENTION = (part.start for part in EXTRAS.values())
 TILT, VELOCITY_ERROR, DRIFT, VARIANCE, FAMILIARITY, PREDICTED_ATTENTION = (part.start for part in OUTPUTS.values())
+# The noise settings are generous, to keep the filter from learning the feet's systematic errors. Its velocity is
+# therefore better than it believes, by this factor in variance over simulated runs.
+VELOCITY_CALIBRATION = 0.2
+CATCH_UP_SPEED = 1.0  # m/s
 FADE_TIME = 0.1  # s over which the compensator comes and goes
 STEPPING_TIME = 0.5  # s after the last swing of a foot, beyond which the robot stands and nothing drifts
 ERROR_DURATION = 0.2  # s for which a velocity error lasts, and so adds up to an error in position
@@ -68,9 +76,10 @@ def _write_twist_covariance(s: Record, weight: float, dt: float) -> None:
     rotation, left = load_matrix(s.filter.rotation), _predicted(s, VARIANCE, weight)
     x, y, z = covariance[VELOCITY], covariance[VELOCITY + 1], covariance[VELOCITY + 2]
     turned = multiply((load(x[VELOCITY:]), load(y[VELOCITY:]), load(z[VELOCITY:])), rotation)
+    share = (1 - weight) * (1.0 if s.method.textbook else VELOCITY_CALIBRATION)
     for j in range(3):
         row = apply_transposed(turned, (rotation[0][j], rotation[1][j], rotation[2][j]))
-        store(out[6 * j :], scale(row, 1 - weight))
+        store(out[6 * j :], scale(row, share))
         out[7 * j] += left[j]
         out[7 * (3 + j)] = s.tuning.gyro_noise**2 / dt + covariance[GYRO_BIAS + j, GYRO_BIAS + j]
         s.compensation.offset_variance[j] += (left[2] if j == 2 else 0.5 * (left[0] + left[1])) * ERROR_DURATION * dt
@@ -89,7 +98,18 @@ def _fade(s: Record, dt: float) -> float:
 
 
 @routine
-def write_estimate(s: Record, dt: float) -> None:
+def _withhold(s: Record, jump: Vector, dt: float) -> Vector:
+    """Feet that find the ground again also mend the position, at once. The odom frame must not jump (REP 105)."""
+    withheld = add(load(s.compensation.withheld), jump)
+    length, allowed = math.sqrt(dot(withheld, withheld)), math.inf if s.method.textbook else CATCH_UP_SPEED * dt
+    withheld = scale(withheld, 1 - allowed / length) if length > allowed else ZERO
+    store(s.compensation.withheld, withheld)
+    return withheld
+
+
+@routine
+def write_estimate(s: Record, jump: Vector, dt: float) -> None:
+    """`jump` is how far this step's correction has moved the position."""
     f, out = s.filter, s.estimate
     rotation, lever = load_matrix(f.rotation), load(s.robot.imu_position)
     rate = subtract(load(s.motion.gyro), load(f.gyro_bias))
@@ -105,7 +125,8 @@ def write_estimate(s: Record, dt: float) -> None:
         store(s.compensation.offset, offset)
 
     out[fields.TIME], i = s.motion.time, fields.ORIENTATION
-    store(out[fields.POSITION :], add_scaled(add(position, offset), UP, s.ground.correction))
+    offset = subtract(add_scaled(offset, UP, s.ground.correction), _withhold(s, jump, dt))
+    store(out[fields.POSITION :], add(position, offset))
     out[i], out[i + 1], out[i + 2], out[i + 3] = quaternion(rotation)
     store(out[fields.LINEAR_VELOCITY :], velocity)
     store(out[fields.ANGULAR_VELOCITY :], rate)

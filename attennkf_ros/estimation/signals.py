@@ -17,6 +17,7 @@ from attennkf_ros.estimation.algebra import (
     apply,
     apply_transposed,
     cross,
+    follow,
     heading_frame,
     layout,
     load,
@@ -30,6 +31,7 @@ from attennkf_ros.estimation.inekf import GRAVITY, POSITION, VELOCITY, P, V
 from attennkf_ros.estimation.slip import slip_level
 
 PERIOD = 0.02  # s
+UPDATE_MEMORIES, UNREST_MEMORY = (0.2, 1.0), 0.3  # s
 WINDOW = 16  # periods over which the compensator attends
 
 
@@ -47,8 +49,11 @@ FILTER_INPUTS = _place(
     attitude_update=3,
     velocity_update=3,
     position_update=3,
+    recent_updates=3,  # the velocity updates summed with a short and
+    earlier_updates=3,  # a long memory: how far the legs have pulled the filter from the IMU
     slope=3,  # of the ground along x and y, then its scatter
     ground=3,  # the rate at which height is corrected, the drift rate behind it, and planarity
+    unrest=3,  # logarithms of the level and the vertical size of recent updates, and of the sample period
     deviation=3,  # of the level and of the vertical velocity, then the feet's compliance
 )
 FOOT_INPUTS = _place(slip=1, contact=1, load=1, trust=1, velocity=3, reach=3)  # for each foot in turn
@@ -63,6 +68,8 @@ OUTPUT_SIZE = OUTPUTS["attention"].stop
 SIGNALS = layout(
     duration=(),
     sums=INPUT_SIZE,
+    updates=(2, 3),  # those two sums, in the world
+    unrest=2,  # the mean square of the first, level and vertical
     imu_sums=6,
     means=(np.dtype(np.float32), INPUT_SIZE),
     imu_means=6,  # gyro and accelerometer, in the axes of base_link
@@ -84,16 +91,25 @@ def gather_inputs(s: Record, dt: float) -> None:
     x, y, z = apply(rotation, subtract(load(s.motion.accel), load(f.accel_bias)))
     velocity = subtract(load(f.columns[V]), apply(rotation, cross(rate, lever)))
     level_variance = covariance[VELOCITY, VELOCITY] + covariance[VELOCITY + 1, VELOCITY + 1]
+    update = add(load(f.error[VELOCITY:]), cross(turn, load(f.columns[V])))
+    for i in range(2):
+        store(s.signals.updates[i], add_scaled(update, load(s.signals.updates[i]), 1 - follow(dt, UPDATE_MEMORIES[i])))
+    recent, unrest = s.signals.updates[0], s.signals.unrest
+    unrest[0] += follow(dt, UNREST_MEMORY) * (recent[0] ** 2 + recent[1] ** 2 - unrest[0])
+    unrest[1] += follow(dt, UNREST_MEMORY) * (recent[2] ** 2 - unrest[1])
     inputs = (
         (rotation[2], dt),
         (apply_transposed(heading, velocity), dt),
         (rate, dt),
         (apply_transposed(heading, (x, y, z - GRAVITY)), dt),
         (apply_transposed(heading, turn), 1.0),
-        (apply_transposed(heading, add(load(f.error[VELOCITY:]), cross(turn, load(f.columns[V])))), 1.0),
+        (apply_transposed(heading, update), 1.0),
         (apply_transposed(heading, add(load(f.error[POSITION:]), cross(turn, load(f.columns[P])))), 1.0),
+        (apply_transposed(heading, load(s.signals.updates[0])), dt),
+        (apply_transposed(heading, load(s.signals.updates[1])), dt),
         (apply_transposed(heading, (g.state[SLOPE_X], g.state[SLOPE_Y], math.sqrt(g.roughness))), dt),
         ((g.correction_rate, g.state[DRIFT_RATE], g.planarity), dt),
+        ((math.log(unrest[0] + 1e-7), math.log(unrest[1] + 1e-7), math.log(dt)), dt),
         ((math.sqrt(level_variance), math.sqrt(covariance[VELOCITY + 2, VELOCITY + 2]), f.compliance), dt),
     )
     for i in range(len(inputs)):

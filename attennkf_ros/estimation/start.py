@@ -58,6 +58,7 @@ def start_filter(s: Record) -> None:
 def move_origin(s: Record, position: Values, yaw: float) -> None:
     """Declare that base_link is at `position` with this heading, and exactly so. Tilt and velocity carry on."""
     s.compensation.offset, s.compensation.offset_variance, s.motion.heading = position, 1e-8, yaw
+    s.compensation.withheld = 0
     if not s.motion.started:
         return
     f = s.filter
@@ -75,7 +76,7 @@ def move_origin(s: Record, position: Values, yaw: float) -> None:
     f.columns[points] -= origin
     f.rotation, f.columns = (turn @ rotation).ravel(), f.columns @ turn.T
     s.ground = np.zeros((), GROUND)
-    s.motion.travel = turn @ s.motion.travel
+    s.motion.travel, s.signals.updates = turn @ s.motion.travel, s.signals.updates @ turn.T
     for foot in s.feet:
         foot["foothold"] = 0
         foot["reach"], foot["slip"]["velocity"] = turn @ foot["reach"], turn @ foot["slip"]["velocity"]

@@ -56,8 +56,11 @@ MOTION = layout(
     agitation=(),  # m/s² of quick changes in the acceleration
     turn=3,  # rad and
     travel=3,  # m that the IMU alone has integrated since the last joint sample
+    skid_time=(),  # s for which every stance foot has been sliding
+    wariness=(),  # 1 after a skid, fading to 0
     gap=(),  # s without the IMU, the last time that there was a gap
     # Seconds since the last ...
+    age=(),  # ... reset
     gap_age=(),
     joint_age=(),
     force_age=(),
@@ -68,7 +71,6 @@ MOTION = layout(
     movement_age=(),
     # Before the start:
     gathered=(),  # samples
-    gathered_time=(),
     heading=(),  # rad
     started=(),
 )
@@ -76,6 +78,7 @@ COMPENSATION = layout(
     prediction=(np.dtype(np.float32), OUTPUT_SIZE),
     active=(),  # the robot is stepping on the ground, as in training
     weight=(),
+    withheld=3,  # m of the filter's own corrections that the output has yet to follow
     offset=3,  # m from the filter's origin to the published one, with the corrections so far
     offset_variance=3,
 )

@@ -53,12 +53,12 @@ def step(state: np.ndarray) -> int:
 
     if not motion.started:
         motion.gathered += 1
-        motion.gathered_time += dt
+        motion.age += dt
         mean = load(motion.mean_accel)
         store(motion.mean_accel, add_scaled(mean, subtract(accel, mean), 1 / motion.gathered))
         store(motion.gyro, gyro)
         store(motion.accel, accel)
-        return READY_TO_START if motion.gathered_time > GATHER_TIME else SKIPPED
+        return READY_TO_START if motion.age > GATHER_TIME else SKIPPED
 
     predict(s, gyro, accel, dt)
     dt = min(dt, LONGEST_STEP)
@@ -71,10 +71,11 @@ def step(state: np.ndarray) -> int:
     observe_feet(s, dt)
     if s.method.gathers_inputs:
         gather_inputs(s, dt)
+    predicted = load(s.filter.columns[inekf.P])
     inekf.correct(s.filter)
     update_anchors(s, dt)
     smooth_correction(s.ground, dt)
-    write_estimate(s, dt)
+    write_estimate(s, subtract(load(s.filter.columns[inekf.P]), predicted), dt)
 
     if not _is_within(s.estimate[1:], 1e30):
         return DIVERGED
