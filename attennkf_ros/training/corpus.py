@@ -1,0 +1,51 @@
+"""Simulated training data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from attennkf_ros.sim.runs import simulate_many
+from attennkf_ros.sim.scenario import TERRAINS, Body, Ground, Scenario, Sensors
+from attennkf_ros.sim.variation import training_set
+from attennkf_ros.training.examples import COUNTS, make_example
+from attennkf_ros.training.runs import simulated_run
+from proprio_ros.problems import InputError
+
+GAITS = ("trot", "walk", "trot", "pace")  # trots are what most robots do
+IDEAL = 7  # one run in so many has a robot without faults, so that the model also learns when to be confident
+WITHOUT_FORCE = 0.2  # share of the examples that use learned contact
+
+
+class Corpus(NamedTuple):
+    runs: int
+    policies: Sequence[Path] = ()
+    left_out: Sequence[str] = ()  # terrains and gaits
+    cache: Path | None = None
+    workers: int | None = None
+
+    def scenarios(self) -> list[Scenario]:
+        terrains, gaits = ([name for name in names if name not in self.left_out] for names in (TERRAINS, GAITS))
+        if not (terrains and (gaits or self.policies)):
+            raise InputError("every terrain or every gait is left out, so there is nothing to train on")
+        scenarios = training_set(self.runs, self.policies, terrains, gaits)
+        return [_ideal(each) if run % IDEAL == IDEAL - 1 else each for run, each in enumerate(scenarios)]
+
+
+def _ideal(scenario: Scenario) -> Scenario:
+    firm = Ground()
+    ground = replace(scenario.ground, cushion=firm.cushion, damping=firm.damping, grip=firm.grip)
+    return replace(scenario, ground=ground, body=Body(), sensors=Sensors())
+
+
+def simulated_examples(corpus: Corpus, **changes: Any) -> list[np.ndarray]:
+    """`changes` are settings of the filter that differ from the defaults."""
+    rng = np.random.default_rng(0)
+    recordings = simulate_many(corpus.scenarios(), corpus.cache, corpus.workers)
+    runs = (simulated_run(recording, rng.random() > WITHOUT_FORCE) for recording in recordings)
+    examples = [example for run in runs if len(example := make_example(run, **changes)[1])]
+    if sum(example[:, COUNTS].sum() for example in examples) < 100:
+        raise InputError("the simulated robot hardly stepped; ask for more runs, and check each policy's description")
+    return examples
