@@ -8,7 +8,7 @@ SETTINGS = {
     "command_topic": "sensor_msgs/JointState with the wheel commands.",
     "pose_fix_topic": "geometry_msgs/PoseWithCovarianceStamped from vision or GPS.",
     "joint_topic": "Where the joint angles are published.",
-    "publish_link_tf": "Whether to broadcast the links too.",
+    "link_tf": "Which links to broadcast: all, first or none.",
 }
 
 
