@@ -64,7 +64,9 @@ def _let_foot_move(s: Record, leg: int, roll: Vector, dt: float) -> None:
         noise = REST_NOISE
     elif not s.method.textbook:
         store(f.columns[FIRST_FOOT + leg], add(load(f.columns[FIRST_FOOT + leg]), roll))
-        noise *= 1 + WARY_FACTOR * s.motion.wariness
+        # The longer a robot sways without a step, the surer it is that its feet go nowhere.
+        planted = min(max(min(s.motion.swing_age, s.motion.age) - 1, 0.0), 25.0)
+        noise *= (1 + WARY_FACTOR * s.motion.wariness) / (1 + 2 * planted)
         noise, sink = noise / (foot.slip.trust * min(0.4 + 0.7 * foot.load, 1.0)), SINK_FACTOR
     variance = noise * noise * dt
     inekf.add_variance(f, FEET + 3 * leg, (variance, variance, variance * sink * sink))

@@ -11,19 +11,19 @@ from attennkf_ros.estimation.algebra import (
     layout,
     load,
     routine,
-    scale,
     store,
-    subtract,
 )
 
 SLIP = layout(
     velocity=3,  # m/s of the contact point in the world
+    jitter=(),  # m: a low quantile of how far a displacement is from the one expected
     speed=(),
     disturbance=(),  # the recent peak of speed / `slip_speed`, as a foot that has just moved is not yet still
     trust=(),  # 1 for a foot that stands firmly; the contact noise is divided by it
 )
 STEEPNESS, THRESHOLD = 10.0, 0.3  # s/m and m/s: k and v_th of the slip level
-SMOOTHING = 0.003  # s, against the encoders' noise
+LEAST_SMOOTHING, LONGEST_SMOOTHING = 0.003, 0.017  # s
+SPEED_NOISE = 0.037  # m/s that smoothing aims to leave
 LARGEST_DISTURBANCE = 3.5  # so that a foot is trusted equally soon after any swing
 
 
@@ -37,7 +37,12 @@ def slip_level(speed: float) -> float:
 def track_foot(slip: Record, displacement: Vector, dt: float, doubt: float, tuning: Record) -> None:
     """Follow a foot that seems to have moved by `displacement`. `doubt` is the filter's own velocity variance."""
     velocity = load(slip.velocity)
-    velocity = add_scaled(velocity, subtract(scale(displacement, 1 / dt), velocity), follow(dt, SMOOTHING))
+    surprise = add_scaled(displacement, velocity, -dt)
+    # Noisy encoders and uneven stamps need more smoothing. Clean ones get little, as it hides the start of a slip.
+    is_larger = dot(surprise, surprise) > slip.jitter**2
+    slip.jitter = max(slip.jitter, 1e-4) * (1 + min(dt, 0.02) * (3.0 if is_larger else -7.0))  # 3 in 10 are smaller
+    smoothing = max(min(slip.jitter / SPEED_NOISE, LONGEST_SMOOTHING) - dt, LEAST_SMOOTHING)
+    velocity = add_scaled(velocity, surprise, 1 / (dt + smoothing))
     store(slip.velocity, velocity)
     square = dot(velocity, velocity)
     slip.speed = math.sqrt(square)
