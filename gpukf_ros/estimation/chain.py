@@ -14,28 +14,29 @@ from proprio_ros.estimation.estimate import Array
 from proprio_ros.estimation.jit import kernel
 
 # A chain table has one column for each link. Joint j, between links j and j + 1, uses column j.
-ROWS = (*GEOMETRY, *DYNAMICS, "friction_speed", "pull")
+ROWS = (*GEOMETRY, *DYNAMICS, "friction_speed", "pull", "passes")
 LENGTH, WHEEL_X, WHEEL_Y, WHEEL_ANGLE, RADIUS = range(5)
 DRAG, FRICTION = 5, 9  # four rows each: along, across, spin, joint
 STIFFNESS, LAG, MASS, PRELOAD, FRICTION_SPEED = 13, 14, 15, 16, 17
 PULL = 18  # its first two columns: an outside force on the tail, such as a tether's, in N along base_link's x and y
+PASSES = 19  # how often `balance` solves, if there is dry friction
 
 # Rows of `locate`'s result, all in base_link.
 LINK_X, LINK_Y, HEADING, COS, SIN = range(5)
 
-FRICTION_PASSES = 6
+QUICK_PASSES, CONVERGED_PASSES = 6, 16
 TURNING_ARM = 0.2  # m: turns `friction_speed` into the rate at which friction on spin and in joints has set in
 PINNED = 1e8  # N m s: a drag that holds a link to its measured rate
 
 
-def chain_table(settings: ChainSettings) -> Array:
+def chain_table(settings: ChainSettings, passes: int = QUICK_PASSES) -> Array:
     """The settings as the one array that kernels read, with angles in radians."""
     table = np.zeros((len(ROWS), settings.links))
     for row, name in enumerate(ROWS[:FRICTION_SPEED]):
         values = settings.each(name)
         table[row, : len(values)] = values
     table[WHEEL_ANGLE] = np.radians(table[WHEEL_ANGLE])
-    table[FRICTION_SPEED] = settings.friction_speed
+    table[FRICTION_SPEED], table[PASSES] = settings.friction_speed, passes
     return table
 
 
@@ -120,7 +121,7 @@ def balance(chain: Array, joints: Array, rim: Array, acceleration: Array, rates:
         for a in range(size):
             system[load, a] += jacobian[row, a] * push
         if chain[FRICTION + row % 2, i] + chain[FRICTION + 2 + row % 2, i] > 0.0:
-            passes = FRICTION_PASSES
+            passes = int(chain[PASSES, 0])
     for i in range(n):
         system[load, 2 + i] -= chain[MASS, i] * chain[LENGTH, i] * chain[LENGTH, i] / 12 * acceleration[2 + i]
         if not math.isnan(rates[i]):

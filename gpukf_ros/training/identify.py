@@ -26,14 +26,14 @@ PRIOR_WEIGHT = 3.0  # as if each window's error were shared with some ten others
 class _Parameters:
     """The chain's table as a vector of logarithms, each in units of its prior spread about a plain guess."""
 
-    def __init__(self, nominal: ChainSettings) -> None:
-        n, self._guess = nominal.links, chain_table(nominal)
+    def __init__(self, nominal: ChainSettings, passes: int) -> None:
+        n, self._guess = nominal.links, chain_table(nominal, passes)
         guess, spread = self._guess, np.zeros_like(self._guess)
         typical = typical_friction(guess, UNKNOWN_FRICTION[0])
         typical[rows.LAG], typical[rows.MASS] = UNKNOWN_LAG[0], COASTING_TIME * guess[rows.DRAG : rows.DRAG + 2].mean()
         guess += np.where(guess == 0, typical, 0.0)
         spread[rows.DRAG : rows.FRICTION], spread[rows.FRICTION :] = [[0.5], [0.5], [0.5], [1.0]], 1.5
-        spread[rows.FRICTION_SPEED], spread[rows.PULL] = 1.0, 0.0
+        spread[rows.FRICTION_SPEED], spread[rows.PULL :] = 1.0, 0.0
         spread[rows.PRELOAD] = typical[rows.STIFFNESS] * REST_ANGLE_STD
         for row in (rows.DRAG + 3, rows.FRICTION + 3, rows.STIFFNESS):
             guess[row, n - 1] = spread[row, n - 1] = 0.0
@@ -56,9 +56,9 @@ class _Parameters:
 class Identification:
     """Fits a chain to chosen windows. Each fit starts from the one before, so refits on part of the data are quick."""
 
-    def __init__(self, nominal: ChainSettings, windows: Windows) -> None:
+    def __init__(self, nominal: ChainSettings, windows: Windows, passes: int = rows.QUICK_PASSES) -> None:
         self._nominal, self._windows = nominal, windows
-        self._parameters = _Parameters(nominal)
+        self._parameters = _Parameters(nominal, passes)
         self._vector = np.zeros(self._parameters.count)
 
     def fit(self, chosen: np.ndarray, rounds: int = 3) -> ChainSettings:
@@ -102,6 +102,9 @@ def identify(
     """The fitted chain, and how well it and the one given explain the runs."""
     _, windows = prepare(runs, chain, update_rate)
     driven = np.flatnonzero(windows.driven)
-    stages = {"nominal": chain, "identified": Identification(chain, windows).fit(driven)}
-    predicted = {name: windows.predicted(chain_table(each))[driven] for name, each in stages.items()}
+    # Training fits the filter's own quick solve. These figures are for people to read too, so they must be physical.
+    stages = {"nominal": chain, "identified": Identification(chain, windows, rows.CONVERGED_PASSES).fit(driven)}
+    predicted = {
+        name: windows.predicted(chain_table(each, rows.CONVERGED_PASSES))[driven] for name, each in stages.items()
+    }
     return stages["identified"], {name: validate(windows.motion[driven], motion) for name, motion in predicted.items()}
