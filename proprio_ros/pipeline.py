@@ -46,10 +46,12 @@ class Sampler:
                 self._check(patience=50)
         self.aligner.flush()
         self._check(patience=0)
+        errors = [notice for notice in self.history.values() if notice.level is Level.ERROR]
+        if errors and not self.steps:
+            raise InputError(f"{errors[0].subject}: {errors[0].message}")
         self.inputs.finish()
         if not self.steps:
-            worst = max(self.history.values(), key=lambda notice: notice.level, default=None)
-            raise InputError(f"{worst.subject}: {worst.message}" if worst and worst.level else "no sample is usable")
+            raise InputError("the recording holds no usable sample")
 
     def notices(self) -> list[Notice]:
         """The present health of the inputs."""

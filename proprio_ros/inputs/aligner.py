@@ -109,13 +109,12 @@ class Aligner:
                 if self._stepped == NEVER:
                     return  # the first step waits in full: it is not yet known which streams there are
                 for channel in self._awaited:
-                    if _is_due(channel, lead, stamp):
+                    if (channel.newest < stamp or channel.reorders) and _is_due(channel, lead, stamp):
                         self.waiting_for = channel
                         return
             for channel in self.channels:
                 queue, channel.value = channel.queue, None
-                horizon = stamp + (min(lead.period, channel.period) >> 1)
-                while queue and queue[0][0] <= horizon:
+                while queue and (queue[0][0] <= stamp or 2 * (queue[0][0] - stamp) <= min(lead.period, channel.period)):
                     channel.used, channel.value = queue.popleft()
                     if channel.leads:
                         break
@@ -130,16 +129,11 @@ class Aligner:
 
 
 def _is_due(channel: Channel, lead: Channel, stamp: int) -> bool:
-    """Whether `channel` has yet to deliver a sample that belongs to the step at `stamp`."""
+    """Whether a channel that is behind, or is known to reorder, owes a sample to the step at `stamp`."""
     period = channel.period
     if channel is lead:  # an earlier sample may be on its way
-        return channel.reorders and 2 * (stamp - channel.used) > 3 * period
-    newest = channel.newest
-    if newest >= stamp and not channel.reorders:
-        return False
-    horizon = stamp + (min(lead.period, period) >> 1)
+        return 2 * (stamp - channel.used) > 3 * period
+    newest, horizon = channel.newest, stamp + ((period if period < lead.period else lead.period) >> 1)
     if newest > horizon:
-        if not channel.reorders:
-            return False
         newest = max((queued for queued, _ in channel.queue if queued <= horizon), default=channel.used)
     return newest + period <= horizon and stamp - channel.newest < SILENT_AFTER + period

@@ -7,6 +7,8 @@ import pytest
 from support.rewriting import FORCE, IMU, JOINTS, by_arrival, changed, estimate, imu_scaled, joints_picked, stamped
 
 from attennkf_ros.inputs.names import JOINT_NAMES, foot_slot, joint_slot
+from proprio_ros.messages.cdr import Template
+from proprio_ros.messages.types import ODOMETRY, typestore
 from proprio_ros.problems import InputError, Level
 
 SNT_NAMES = [f"{e}_{s}_{j}" for e in ("front", "back") for s in ("right", "left") for j in ("hip", "tight", "calf")]
@@ -94,9 +96,6 @@ def test_one_of_two_robots_in_a_bag(walk):
 
 
 def test_the_driver_with_its_own_odometry_is_recognised_and_not_collided_with(walk):
-    from proprio_ros.messages.cdr import Template
-    from proprio_ros.messages.types import ODOMETRY, typestore
-
     odometry = typestore().deserialize_cdr(Template(ODOMETRY, {}).stamped(1), ODOMETRY)
     records = [r for r in renamed(named(walk.records, SNT_NAMES), imu_data="/imu") if r[0] != FORCE]
     alone = estimate(records)[1].settings
@@ -145,3 +144,21 @@ def test_a_bag_that_loops_starts_again(walk):
     (restart,) = np.flatnonzero(np.diff(track[:, 0]) < 0)
     assert walk.distance(track[restart + 1 :]) < 0.02
     assert "went back 1 times" in pipeline.history["time"].message
+
+
+def test_joints_that_always_come_too_late_are_named_and_a_longer_wait_mends_it(walk):
+    records = by_arrival([(n, t + 60 * 10**6 * (n == JOINTS), m) for n, t, m in walk.records])
+    track, pipeline = estimate(records)
+    assert not len(track)
+    assert pipeline.history["joints"].level is Level.ERROR
+    assert "raise max_wait" in pipeline.history["joints"].message
+    assert walk.distance(estimate(records, max_wait=0.1)[0]) < 1e-9
+
+
+def test_a_description_that_starts_at_another_frame_is_pointed_out(walk):
+    def from_trunk(m):
+        return replace(m, transforms=[replace(t, header=replace(t.header, frame_id="trunk")) for t in m.transforms])
+
+    records = changed(walk.records, "/tf_static", from_trunk)
+    assert "set base_frame to trunk" in estimate(records)[1].history["frames"].message
+    assert "frames" not in estimate(records, base_frame="trunk")[1].history
