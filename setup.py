@@ -37,7 +37,7 @@ setup(
         "numpy>=1.23",
         "onnxruntime>=1.17",
         "platformdirs>=2.5",
-        "pydantic>=2.5",
+        "pydantic>=2.8",
         "rosbags>=0.11.9",
         "ruamel.yaml>=0.17",
         "scipy>=1.11",
