@@ -83,9 +83,10 @@ def move_feet(s: Record) -> None:
         centre, jacobian, axes = leg_kinematics(s.robot.legs[leg], angles)
         reach = apply(rotation, subtract(centre, load(s.robot.imu_position)))
         if dt < STREAM_TIMEOUT:
-            # The round foot is fixed to the calf, so its centre moves on as the calf turns.
+            # The round foot is fixed to the calf, so its centre moves on as the calf turns, the less the flatter it is.
             calf_turn = add(load(motion.turn), apply_transposed(axes, subtract(angles, load(foot.angles))))
-            roll = scale(cross(apply(rotation, calf_turn), UP), s.robot.foot_radius)
+            radius = s.robot.foot_radius - min(max(f.compliance * foot.load, 0.0), 0.5 * s.robot.foot_radius)
+            roll = scale(cross(apply(rotation, calf_turn), UP), radius)
             displacement = add(load(motion.travel), subtract(reach, load(foot.reach)))
             track_foot(foot.slip, subtract(displacement, roll), dt, doubt, s.tuning)
             if foot.slip.speed > 0.5 * SWING_SPEED:

@@ -62,6 +62,7 @@ class Sensors:
     gyro_bias: float = 0.0003  # rad/s
     accel_noise: float = 0.04  # m/s² in each sample
     accel_bias: float = 0.03  # m/s²
+    shake_error: float = 0.0  # 1 is a wandering bias of 0.003 rad/s and 0.1 m/s² for as long as the robot is shaken
     joint_noise: float = 0.0002  # rad
     joint_offset: float = 0.002  # rad
     joint_compliance: float = 0.0  # rad/(N m) of bending between an encoder and its link

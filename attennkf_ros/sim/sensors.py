@@ -90,6 +90,14 @@ def _foot_force(load: Array, time: Array, sensors: Sensors, rng: np.random.Gener
     return np.round(gain * load + offset + drift + sensors.force_noise * rng.standard_normal(load.shape))
 
 
+def _shake_error(accel: Array, time: Array, scenario: Scenario) -> Array:
+    """Errors of the gyro and the accelerometer, side by side. A real IMU is far worse in a walk than at rest."""
+    rng, kept = np.random.default_rng([scenario.seed, 3]), np.exp(-1 / (0.3 * scenario.sensors.rate))
+    shaking = lfilter([1 - kept], [1, -kept], np.abs(np.linalg.norm(accel, axis=1) - _GRAVITY[2])).clip(max=1)
+    waves = np.sin(time[:, None, None] * rng.uniform(0, (0.1, 1.5), (6, 2)) + rng.uniform(0, 2 * np.pi, (6, 2)))
+    return scenario.sensors.shake_error * np.repeat([0.003, 0.1], 3) * shaking[:, None] * waves.sum(axis=2)
+
+
 def record(scenario: Scenario, motion: Motion) -> Recording:
     """Observe `motion` through the scenario's sensors."""
     sensors, rng = scenario.sensors, np.random.default_rng([scenario.seed, 1])
@@ -112,12 +120,14 @@ def record(scenario: Scenario, motion: Motion) -> Recording:
     rates = _mean(qvel[:, 6:], joint_time + half, sensors.imu_window)
     orientation = Rotation.from_quat(_at(qpos[:, [4, 5, 6, 3]], time))
     load = _at(motion.foot_force, time)
+    gyro, accel = _mean(qvel[:, 3:6], time + half, sensors.imu_window), _mean(specific_force, time, sensors.imu_window)
+    shaken = _shake_error(accel, time, scenario)
     return Recording(
         scenario=scenario,
         fell=motion.fell,
         time=time,
-        gyro=corrupt(_mean(qvel[:, 3:6], time + half, sensors.imu_window), sensors.gyro_bias, sensors.gyro_noise),
-        accel=corrupt(_mean(specific_force, time, sensors.imu_window), sensors.accel_bias, sensors.accel_noise),
+        gyro=corrupt(gyro + shaken[:, :3], sensors.gyro_bias, sensors.gyro_noise),
+        accel=corrupt(accel + shaken[:, 3:], sensors.accel_bias, sensors.accel_noise),
         joint_positions=corrupt(_at(angles, joint_time), sensors.joint_offset, sensors.joint_noise),
         joint_velocities=corrupt(rates, 0.0, sensors.joint_velocity_noise) if sensors.joint_velocities else None,
         foot_force=_foot_force(motion.foot_force, time, sensors, rng),

@@ -93,6 +93,7 @@ def draw_sensors(rng: np.random.Generator, rate: float | None = None) -> Sensors
         flag_threshold=rng.uniform(3, 25),
         touchdown_delay=float(delays[0]),
         release_delay=float(delays[1]),
+        shake_error=max(0.0, rng.uniform(-0.5, 1.5)),
     )
 
 

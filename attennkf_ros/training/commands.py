@@ -59,7 +59,7 @@ def add_commands(commands: Commands) -> None:
     compare = commands.add_parser("compare", help=about, description=about)
     add = compare.add_argument
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the tables, in Markdown")
-    add("--steps", type=between(1, 10**6, int), default=600, metavar="N", help="for each model; default: 600")
+    add("--steps", type=between(1, 10**6, int), default=400, metavar="N", help="for each model; default: 400")
     add("--seeds", type=between(1, 100, int), default=3, metavar="N", help="models of each kind; default: 3")
     _add_simulation_arguments(compare, 400)
     compare.set_defaults(run=_compare, leave_out=[])

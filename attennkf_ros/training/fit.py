@@ -54,7 +54,7 @@ def state_loss(raw: Tensor, batch: Tensor) -> Tensor:
     tilt, velocity, drift = (left[..., OUTPUTS[name]] for name in ("tilt", "velocity", "drift"))
     variance, square = velocity_variance(raw), velocity.detach().square() + batch[..., SPREAD] / SPEED_UNIT**2
     surprise = ((square / variance).clamp(max=300.0) + variance.log()).sum(-1) * counts
-    each_period = 0.3 * _length(tilt, 0.3) + _length(velocity, 0.5) + 0.3 * _length(drift, 1.0) + 0.03 * surprise
+    each_period = 0.3 * _length(tilt, 0.3) + _length(velocity, 0.5) + 0.3 * _length(drift, 1.0) + 0.06 * surprise
     # What adds up to an error in position is the mean drift, which is small beside that of any one period.
     claimed = (raw[..., OUTPUTS["drift"]] * counts[..., None]).mean(1)
     return each_period.mean() + DRIFT_WEIGHT * (_length(drift.mean(1), 0.05) + CAUTION * _length(claimed, 0.02)).mean()

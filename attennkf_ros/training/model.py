@@ -21,7 +21,7 @@ from attennkf_ros.training.options import Design
 
 SPEED_UNIT = 0.03  # m/s: the usual size of an error in velocity or drift
 ERROR_UNITS = torch.tensor([0.01] * 2 + [SPEED_UNIT] * 6)
-VARIANCE_FLOOR = 0.002  # in SPEED_UNIT²
+VARIANCE_FLOOR = 0.0003  # in SPEED_UNIT²
 SHARE = PERIOD / 0.4  # of each period in the running means of novelty and drift
 # m/s. A steady drift much below this is a matter of one robot's calibration, which no simulation knows.
 DEAD_BAND = 0.012
