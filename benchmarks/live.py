@@ -37,6 +37,12 @@ def _megabytes(process: Process) -> float:
     return psutil.Process(process.pid).memory_info().rss / 2**20
 
 
+def _own_megabytes(process: Process) -> float:
+    """Without the libraries' pages, which the kernel takes back when they lie idle: that could hide a leak."""
+    memory = psutil.Process(process.pid).memory_full_info()
+    return (memory.rss - memory.shared + memory.swap) / 2**20
+
+
 def _cpu_beside_stock(node: list[str], bag: Path, rate: int, rounds: int = ROUNDS) -> tuple[float, float, float]:
     """The median µs a tick, over single seconds, of the node and of the stock node; and the node's memory."""
     ours: list[float] = []
@@ -91,8 +97,8 @@ def soak(inputs: Inputs) -> Iterator[Row]:
     with _running(command("attennkf_node"), inputs.go1(1210, rate=1000), 1000, deadline=1500) as (process, driver):
         for minute in range(1, minutes + 1):
             delays.append(driver.send(ticks, linger=float(minute == minutes)).delays)
-            memory.append(_megabytes(process))
-    yield Row("20 min at 1 kHz: memory at the end, beside after 1 min", memory[-1], "MB", memory[0], 1.02)
+            memory.append(_own_megabytes(process))
+    yield Row("20 min at 1 kHz: own memory at the end, beside 1 min in", memory[-1], "MB", memory[0], 1.02)
     first, last = np.concatenate(delays[:5]), np.concatenate(delays[-5:])
     yield Row("  delay p50 of the last 5 min, beside the first 5", np.median(last), "µs", np.median(first), 1.25)
     yield Row("  delay p99, likewise", np.percentile(last, 99), "µs", np.percentile(first, 99))

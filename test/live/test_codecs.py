@@ -100,6 +100,7 @@ def test_reads_rclpy_transforms():
 
 @pytest.mark.parametrize("msgtype", [GO1_LOW_STATE, GO1_HIGH_STATE, GO2_LOW_STATE])
 def test_reads_generated_unitree_types(msgtype):
+    pytest.importorskip(msgtype.partition("/")[0], reason="scripts/test generates the Unitree types")
     message, imu = message_class(msgtype)(), "imu_state" if msgtype == GO2_LOW_STATE else "imu"
     getattr(message, imu).accelerometer[2] = 9.75
     message.motor_state[11].q, message.foot_force[3], message.crc = -1.5, 321, 0xDEADBEEF
