@@ -1,5 +1,6 @@
 """`hebi_node`: publishes HEBI modules' gyros and wheel commands. It asks for feedback, and never sends a command."""
 
+import signal
 import time
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -34,6 +35,7 @@ def main(find_group: Callable[[Any], Any] = find_modules) -> int:
 def _run(find_group: Callable[[Any], Any]) -> None:
     import rclpy
     from rclpy.node import Node
+    from rclpy.signals import SignalHandlerOptions
     from sensor_msgs.msg import Imu, JointState
 
     from gpukf_ros.hebi_feedback import FeedbackConverter, HebiSettings
@@ -42,7 +44,9 @@ def _run(find_group: Callable[[Any], Any]) -> None:
     from proprio_ros.outputs import frame_prefix
     from proprio_ros.settings import OutputSettings
 
-    rclpy.init()  # Ctrl-C and SIGTERM then end `rclpy.ok`
+    # rclpy's own handlers shut it down from another thread, which races with this one.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         node = Node("hebi_node", automatically_declare_parameters_from_overrides=True, start_parameter_services=False)
         settings = read_settings(node, HebiSettings)
@@ -53,7 +57,7 @@ def _run(find_group: Callable[[Any], Any]) -> None:
             node.create_publisher(Imu if kind == IMU else JointState, topic, 50) for topic, kind in converter.topics
         ]
         feedback = None
-        while rclpy.ok():
+        while True:
             feedback = group.get_next_feedback(TIMEOUT_MS, reuse_fbk=feedback)
             if feedback is None:
                 node.get_logger().warning("a module does not answer", throttle_duration_sec=5.0)
@@ -64,8 +68,5 @@ def _run(find_group: Callable[[Any], Any]) -> None:
                 publisher.publish(raw)
     except KeyboardInterrupt:
         pass
-    except RuntimeError:
-        if rclpy.ok():  # otherwise it was stopped in the middle of publishing
-            raise
     finally:
-        rclpy.try_shutdown()
+        rclpy.shutdown()
