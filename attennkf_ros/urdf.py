@@ -29,8 +29,6 @@ class Description(NamedTuple):
     geometry: Geometry
     joint_names: tuple[str, ...]  # 12
     foot_names: tuple[str, ...]  # 4 links
-    base_link: str  # the link whose frame the geometry is in
-    imu_link: str | None
 
 
 @dataclass
@@ -171,7 +169,7 @@ def _describe(robot: Any, base_frame: str) -> Description:
         pose = (to_base @ trunk.poses[imu])[:3].tolist()
         position, rotation = (pose[0][3], pose[1][3], pose[2][3]), (pose[0][:3], pose[1][:3], pose[2][:3])
         geometry = replace(geometry, imu_position=position, imu_orientation=quaternion(rotation))
-    return Description(geometry, tuple(body.joint.name for body in moving), names, base_frame, imu)
+    return Description(geometry, tuple(body.joint.name for body in moving), names)
 
 
 def _common_ancestor(robot: Any, links: list[str]) -> str:

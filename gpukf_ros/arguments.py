@@ -1,10 +1,9 @@
 """What the `gpukf` commands share in reading their arguments."""
 
 import argparse
-from importlib.util import find_spec
 from pathlib import Path
 
-from proprio_ros.problems import InputError
+from proprio_ros.cli import require
 
 
 def input_files(args: argparse.Namespace) -> list[Path]:
@@ -13,5 +12,4 @@ def input_files(args: argparse.Namespace) -> list[Path]:
 
 
 def require_scikit_learn() -> None:
-    if not find_spec("sklearn"):
-        raise InputError("fitting GPs needs scikit-learn: pip install scikit-learn")
+    require("fitting GPs", sklearn="scikit-learn")

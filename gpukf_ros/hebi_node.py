@@ -3,10 +3,9 @@
 import signal
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any
 
-from proprio_ros.cli import run_plainly
+from proprio_ros.cli import require, run_plainly
 from proprio_ros.problems import InputError
 
 LOOKUP_TIME = 2.0  # s for modules to answer
@@ -15,8 +14,7 @@ TIMEOUT_MS = 250
 
 def find_modules(settings: Any) -> Any:
     """The hebi.Group, in the order of `settings.modules`."""
-    if not find_spec("hebi"):
-        raise InputError("HEBI's library is missing: pip install hebi-py")
+    require("listening to HEBI modules", hebi="hebi-py")
     import hebi
 
     lookup = hebi.Lookup(settings.interfaces)

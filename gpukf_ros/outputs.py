@@ -10,13 +10,9 @@ from proprio_ros.estimation.estimate import POSE_COVARIANCE, POSITION, Array, Es
 from proprio_ros.messages.cdr import Template
 from proprio_ros.messages.encoders import JointStateEncoder, TransformsEncoder
 from proprio_ros.messages.types import JOINT_STATE, TF
-from proprio_ros.outputs import TF_TOPIC, Output, odometry_output
+from proprio_ros.outputs import TF_TOPIC, Output, joint_names, odometry_output
 
 FLOAT = "std_msgs/msg/Float64"
-
-
-def joint_names(links: int) -> list[str]:
-    return [f"joint{joint}" for joint in range(1, links)]
 
 
 def link_names(links: int) -> list[str]:
@@ -33,7 +29,7 @@ def make_outputs(settings: ChainRobotSettings, inputs: ChainInputs, prefix: str)
 
 
 def _joint_states(settings: ChainRobotSettings) -> Output:
-    encoder, at = JointStateEncoder(joint_names(settings.links), "position", "velocity"), extras(settings.links)
+    encoder, at = JointStateEncoder(joint_names(settings.links - 1), "position", "velocity"), extras(settings.links)
     angles, rates = at["joints"], at["joint_rates"]
 
     def encode(stamp: int, estimate: Estimate) -> bytes:

@@ -9,7 +9,8 @@ from gpukf_ros.estimation.settings import ChainSettings
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation.report.panels import Line, Panel, Section, color, mean_line, three_sigma
 from proprio_ros.evaluation.report.sections import DEGREES, error_panel, over_time
-from proprio_ros.evaluation.run import Run, joint_names
+from proprio_ros.evaluation.run import Run
+from proprio_ros.outputs import joint_names
 
 SHAPES = 5  # drawn one below another
 

@@ -4,8 +4,9 @@ import math
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gpukf_ros.estimation.settings import GEOMETRY
-from gpukf_ros.outputs import joint_names, link_names
+from gpukf_ros.outputs import link_names
 from gpukf_ros.settings import ChainRobotSettings
+from proprio_ros.outputs import joint_names
 
 MARK = '<?xml version="1.0"?>\n<!-- Written by `gpukf urdf`. -->\n'
 BODY_COLOUR, WHEEL_COLOUR = "0.25 0.5 0.8 1", "0.15 0.15 0.15 1"
@@ -36,7 +37,7 @@ def _hinges(robot: Element, chain: ChainRobotSettings) -> None:
     """A URDF joint turns about its child's origin, so a frame without a body lies between two links."""
     links, lengths = link_names(chain.links), chain.each("link_length")
     limit = math.radians(chain.joint_limit)
-    for index, name in enumerate(joint_names(chain.links)):
+    for index, name in enumerate(joint_names(chain.links - 1)):
         hinge = f"hinge{index + 1}"
         SubElement(robot, "link", name=hinge)
         joint = _joint(robot, name, "revolute", links[index], hinge, lengths[index] / 2)

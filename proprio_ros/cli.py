@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -43,6 +44,12 @@ def run_plainly(name: str, work: Callable[[], int | None]) -> int:
         return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+
+
+def require(purpose: str, **packages: str) -> None:
+    """Stop with the command that installs what is missing. Each keyword is a module, and its value the pip package."""
+    if missing := [package for module, package in packages.items() if not find_spec(module)]:
+        raise InputError(f"{purpose} needs more packages: pip install {' '.join(missing)}")
 
 
 def printable(text: str) -> str:

@@ -26,6 +26,11 @@ def frame_prefix(settings: OutputSettings, namespace: str) -> str:
     return f"{namespace.strip('/')}/".lstrip("/")
 
 
+def joint_names(count: int) -> list[str]:
+    """Of estimated joints, in messages, tables and truth alike."""
+    return [f"joint{number + 1}" for number in range(count)]
+
+
 def odometry_output(settings: OutputSettings, prefix: str) -> Output:
     encode = OdometryEncoder(prefix + settings.odom_frame, prefix + settings.base_frame)
     return Output(settings.odom_topic, ODOMETRY, lambda stamp, estimate: encode(stamp, estimate.data[POSITION:EXTRAS]))

@@ -14,8 +14,9 @@ from attennkf_ros.inputs.unitree import UnitreeSensors
 from attennkf_ros.settings import QuadrupedSettings
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.inputs.aligner import Aligner
-from proprio_ros.inputs.static_transforms import StaticTransforms, rotate
+from proprio_ros.inputs.static_transforms import StaticTransforms
 from proprio_ros.problems import InputError, Level, Notice
+from proprio_ros.quaternions import invert, rotate
 
 TRUNK_FRAMES = ("base_link", "base", "trunk")  # one and the same place in Unitree's descriptions
 
@@ -87,7 +88,7 @@ class QuadrupedInputs:
             position = np.array(settings.imu_position or position)
             orientation, source = np.array(settings.imu_orientation or orientation), "the settings"
         self.mounting = position, orientation / np.linalg.norm(orientation)
-        self._check.up = tuple(rotate(self.mounting[1] * [-1, -1, -1, 1], (0.0, 0.0, 1.0)).tolist())
+        self._check.up = tuple(rotate(invert(self.mounting[1]), np.eye(3)[2]).tolist())
         message = f"from {source}: at {position.round(4).tolist()} m, turned by {orientation.round(4).tolist()}"
         self._mounting_notice = Notice("imu mounting", Level.OK, message)
         self.on_mounting(*self.mounting)

@@ -3,7 +3,7 @@
 import numpy as np
 from tqdm import tqdm
 
-from attennkf_ros.estimation.legs import JOINTS, LEGS
+from attennkf_ros.inputs.names import FOOT_NAMES, JOINT_NAMES
 from attennkf_ros.sim.sensors import Recording
 from proprio_ros.messages.bag import BagWriter
 from proprio_ros.messages.encoders import ImuEncoder, JointStateEncoder, OdometryEncoder, TransformsEncoder
@@ -16,8 +16,8 @@ def write_recording(bag: BagWriter, recording: Recording, with_force: bool = Tru
     r = recording
     joints = {"position": r.joint_positions} | ({} if r.joint_velocities is None else {"velocity": r.joint_velocities})
     encode_imu, encode_truth = ImuEncoder("imu_link"), OdometryEncoder("world", "base_link")
-    encode_joints = JointStateEncoder([f"{leg}_{joint}_joint" for leg in LEGS for joint in JOINTS], *joints)
-    encode_force = JointStateEncoder([f"{leg}_foot" for leg in LEGS], "effort")
+    encode_joints = JointStateEncoder(JOINT_NAMES, *joints)
+    encode_force = JointStateEncoder(FOOT_NAMES, "effort")
     mounting = TransformsEncoder([("base_link", "imu_link")])(START, (*r.imu_position, 0.0, 0.0, 0.0, 1.0))
     bag.write("/tf_static", TF, START, mounting)
     exact = np.zeros(36)

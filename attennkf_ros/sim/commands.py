@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
 from attennkf_ros.sim.scenario import GAITS, TERRAINS, Route, Scenario
-from proprio_ros.cli import Commands, between, use_one_thread
+from proprio_ros.cli import Commands, between, require
 from proprio_ros.problems import InputError
 
 MAX_DURATION = 3600  # s
@@ -57,9 +56,7 @@ def _scenario(args: argparse.Namespace) -> Scenario:
 
 
 def _simulate(args: argparse.Namespace) -> None:
-    if not find_spec("mujoco"):
-        raise InputError("simulating needs MuJoCo: pip install mujoco")
-    use_one_thread()
+    require("simulating", mujoco="mujoco")
     import numpy as np
 
     from attennkf_ros.sim.bag import write_recording

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from attennkf_ros.sim.scenario import GAITS, TERRAINS
 from attennkf_ros.training.options import RUNS, STEPS, Design, Fusion, Schedule, SlipInput
-from proprio_ros.cli import add_settings_arguments, between, settings_from, use_one_thread
+from proprio_ros.cli import add_settings_arguments, between, require, settings_from
 from proprio_ros.evaluation.commands import add_truth_arguments, truth_settings_from
 from proprio_ros.problems import InputError
 
@@ -65,12 +64,6 @@ def add_commands(commands: Commands) -> None:
     compare.set_defaults(run=_compare, leave_out=[])
 
 
-def _prepare(*modules: str) -> None:
-    if missing := [name for name in modules if not find_spec(name)]:
-        raise InputError(f"training needs more packages: pip install {' '.join(missing)}")
-    use_one_thread()  # the networks are too small to gain from more
-
-
 def _corpus(args: argparse.Namespace) -> Corpus:
     from attennkf_ros.training.corpus import Corpus
 
@@ -91,7 +84,7 @@ def _train(args: argparse.Namespace) -> None:
     _refuse(args, BAG_OPTIONS, "is for fine-tuning, and needs --bag")
     if args.shipped or args.method == "innkf":
         _refuse(args, DESIGN_OPTIONS, "does not go with --shipped or --method innkf")
-    _prepare("torch", "onnx", "mujoco")
+    require("training", torch="torch", onnx="onnx", mujoco="mujoco")
     from attennkf_ros.estimation.model_file import is_model_file
     from attennkf_ros.training.simulated import train_compensators, train_shipped
     from proprio_ros.files import atomic_file
@@ -108,7 +101,7 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _fine_tune(args: argparse.Namespace) -> None:
-    _prepare("torch", "onnx")
+    require("training", torch="torch", onnx="onnx")
     from attennkf_ros.estimation.model_file import is_model_file
     from attennkf_ros.training.finetune import fine_tune, read_run
     from proprio_ros.files import atomic_file
@@ -131,7 +124,7 @@ def _fine_tune(args: argparse.Namespace) -> None:
 
 
 def _compare(args: argparse.Namespace) -> None:
-    _prepare("torch", "onnx", "mujoco")
+    require("training", torch="torch", onnx="onnx", mujoco="mujoco")
     from attennkf_ros.training.comparison import compare
     from proprio_ros.files import atomic_file
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from attennkf_ros.estimation.signals import FILTER_INPUTS, FILTER_SIZE, FOOT_INPUTS, FOOT_SIZE, INPUT_SIZE
 from attennkf_ros.training.runs import Run
+from proprio_ros import quaternions
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation import tracks
 
@@ -16,7 +17,7 @@ LONGEST_TRUTH_GAP = 0.15  # s
 
 
 def _to_heading(orientations: Array, vectors: Array) -> Array:
-    return tracks.rotate(tracks.about_axis(2, -tracks.headings(orientations)), vectors)
+    return quaternions.rotate(quaternions.about_axis(2, -quaternions.headings(orientations)), vectors)
 
 
 def make_example(run: Run, **changes: object) -> tuple[Array, np.ndarray]:
@@ -35,7 +36,9 @@ def make_example(run: Run, **changes: object) -> tuple[Array, np.ndarray]:
     true = tracks.resample(run.truth, own[:, 0])
     attitude, true_attitude = own[:, tracks.QUATERNION], true[:, tracks.QUATERNION]
 
-    up = _to_heading(attitude, tracks.rotate(attitude, tracks.rotate(tracks.invert(true_attitude), np.eye(3)[2:])))
+    up = _to_heading(
+        attitude, quaternions.rotate(attitude, quaternions.rotate(quaternions.invert(true_attitude), np.eye(3)[2:]))
+    )
     ends = np.searchsorted(own[:, 0], times)
     totals = np.cumsum(np.column_stack([up[:, 1], -up[:, 0], velocity, velocity**2]), axis=0)
     means = (np.diff(totals[ends], axis=0) / np.diff(ends)[:, None])[1:]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attennkf_ros.training.runs import Run
+from proprio_ros import quaternions
 from proprio_ros.evaluation import metrics, tracks
 
 
@@ -26,11 +27,11 @@ def score(run: Run, start: float = -math.inf, **changes: Any) -> Score:
     scored = estimates.where((estimates.time >= max(start, run.truth[0, 0])) & (estimates.time <= run.truth[-1, 0]))
     true = tracks.resample(run.truth, scored.time)
     aligned = tracks.align(true, true[0], scored.track[0])
-    turns = tracks.compose(scored.track[:, tracks.QUATERNION], tracks.invert(aligned[:, tracks.QUATERNION]))
+    turns = quaternions.compose(scored.track[:, tracks.QUATERNION], quaternions.invert(aligned[:, tracks.QUATERNION]))
     velocity_errors = run.velocity_errors(scored)
     position, height, level, path = (errors[name] for name in ("rpe_1m", "final_z", "final_xy", "path_m"))
     return Score(
-        rotation=math.degrees(metrics.vector_rmse(tracks.rotation_vectors(turns))),
+        rotation=math.degrees(metrics.vector_rmse(quaternions.rotation_vectors(turns))),
         velocity=metrics.vector_rmse(velocity_errors),
         position=math.nan if position is None else position,
         height=height or 0.0,

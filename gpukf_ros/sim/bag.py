@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from gpukf_ros.estimation.settings import ChainSettings
-from gpukf_ros.outputs import joint_names, link_names
+from gpukf_ros.outputs import link_names
 from gpukf_ros.recording import Recording
 from gpukf_ros.sim.simulate import as_mocap_sees, link_poses
 from proprio_ros.estimation.estimate import Array
@@ -15,6 +15,7 @@ from proprio_ros.messages.bag import BagWriter
 from proprio_ros.messages.cdr import Template
 from proprio_ros.messages.encoders import ImuEncoder, JointStateEncoder, OdometryEncoder
 from proprio_ros.messages.types import IMU, JOINT_STATE, MAGNETIC_FIELD, ODOMETRY, POSE, POSE_WITH_COVARIANCE
+from proprio_ros.outputs import joint_names
 
 TRUTH_EVERY, FIELD_EVERY = 2, 10  # rows
 FIX_STD = np.array([0.003, 0.003, math.radians(0.5)])  # m, m, rad
@@ -59,7 +60,10 @@ def write_run(bag: BagWriter, run: Recording, chain: ChainSettings, extras: Extr
     links = link_names(n)
     imus = [(f"/{link}/imu", ImuEncoder(link)) for link in links]
     encode_commands = JointStateEncoder([f"wheel{wheel + 1}" for wheel in range(n)], "velocity")
-    encode_base, encode_joints = OdometryEncoder("world", "base_link"), JointStateEncoder(joint_names(n), "position")
+    encode_base, encode_joints = (
+        OdometryEncoder("world", "base_link"),
+        JointStateEncoder(joint_names(n - 1), "position"),
+    )
     base, odometry = _spatial(seen.pose), np.zeros(85)
     link_truth = _spatial(link_poses(chain, seen.pose, seen.joints)) if extras.link_truth else base
     link_pose = Template(POSE, {"header.frame_id": "world"})

@@ -11,16 +11,18 @@ from scipy.integrate import cumulative_trapezoid
 from tqdm import tqdm
 
 from gpukf_ros.estimation.estimator import Sample
-from gpukf_ros.outputs import joint_names, link_names
+from gpukf_ros.outputs import link_names
 from gpukf_ros.recording import Recording
 from gpukf_ros.robot import ROBOT
 from gpukf_ros.settings import NO_GYRO, ChainRobotSettings
+from proprio_ros import quaternions
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation import tracks
 from proprio_ros.evaluation.settings import TruthSettings
 from proprio_ros.evaluation.truth import Truth
 from proprio_ros.evaluation.truth_reader import TruthReader
 from proprio_ros.messages.bag import Bag
+from proprio_ros.outputs import joint_names
 from proprio_ros.pipeline import Sampler, join_receivers
 from proprio_ros.problems import InputError, Notice
 from proprio_ros.recording import bag_topics
@@ -88,7 +90,7 @@ def _truth_readers(
 ) -> list[TruthReader]:
     n = settings.links
     if not sources:
-        reader = TruthReader(bag, truth, joint_names(n), settings.namespace)
+        reader = TruthReader(bag, truth, joint_names(n - 1), settings.namespace)
         sources = [f"ground_truth/{link}" for link in link_names(n)]
         has_links = any(topic.endswith(f"/{sources[0]}") for topic in bag.types)
         if len(reader.listeners) == 2 or truth.truth or truth.joint_truth or not has_links:
@@ -106,7 +108,7 @@ def _truth_readers(
 
 def _planar(truth: Truth) -> _Series:
     track = truth.track()
-    return _Series(track[:, 0], np.column_stack([track[:, 1:3], tracks.headings(track[:, tracks.QUATERNION])]))
+    return _Series(track[:, 0], np.column_stack([track[:, 1:3], quaternions.headings(track[:, tracks.QUATERNION])]))
 
 
 def _even_runs(rows: Array, truths: list[Truth], settings: ChainRobotSettings) -> list[Recording]:

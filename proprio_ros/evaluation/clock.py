@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from proprio_ros import quaternions
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation import tracks
 from proprio_ros.problems import InputError
@@ -37,10 +38,10 @@ def _motion(track: Array, step: float) -> Array:
     """Translation and rotation in the moving frame, which need no alignment; each scaled to a variance of 1."""
     even = tracks.resample(track, track[0, 0] + step * np.arange((track[-1, 0] - track[0, 0]) // step + 1))
     first, last = even[:-SPAN], even[SPAN:]
-    back = tracks.invert(first[:, tracks.QUATERNION])
+    back = quaternions.invert(first[:, tracks.QUATERNION])
     parts = [
-        tracks.rotate(back, last[:, tracks.XYZ] - first[:, tracks.XYZ]),
-        tracks.rotation_vectors(tracks.compose(back, last[:, tracks.QUATERNION])),
+        quaternions.rotate(back, last[:, tracks.XYZ] - first[:, tracks.XYZ]),
+        quaternions.rotation_vectors(quaternions.compose(back, last[:, tracks.QUATERNION])),
     ]
     if not len(first):
         return np.hstack(parts)

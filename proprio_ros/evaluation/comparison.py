@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from proprio_ros import quaternions
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation import metrics, tracks
 from proprio_ros.evaluation.clock import MAX_SAMPLES, clock_offset
@@ -68,14 +69,14 @@ def _compare_poses(
 def _compare_states(result: Comparison, samples: Estimates, true: Array) -> None:
     time, own, covariance = samples.time, samples.track, samples.pose_covariance
     position = Errors(time, true[:, tracks.XYZ], (own - true)[:, tracks.XYZ], covariance[:, :3, :3])
-    own_heading, true_heading = (tracks.headings(track[:, tracks.QUATERNION])[:, None] for track in (own, true))
+    own_heading, true_heading = (quaternions.headings(track[:, tracks.QUATERNION])[:, None] for track in (own, true))
     turn = np.unwrap((own_heading - true_heading + math.pi) % math.tau - math.pi, axis=0)
     result.errors |= {"position": position, "heading": Errors(time, true_heading, turn, covariance[:, 5:, 5:])}
     result.metrics["position_nees"] = _nees(position, samples)
     if samples.axes == 3:
         # The true up direction, as the estimate places it in the odom frame: heading error does not move it.
-        difference = tracks.compose(own[:, tracks.QUATERNION], tracks.invert(true[:, tracks.QUATERNION]))
-        x, y, z = tracks.rotate(difference, np.eye(3)[2]).T
+        difference = quaternions.compose(own[:, tracks.QUATERNION], quaternions.invert(true[:, tracks.QUATERNION]))
+        x, y, z = quaternions.rotate(difference, np.eye(3)[2]).T
         tilt = np.column_stack([-y, x]) * (np.arctan2(np.hypot(x, y), z) / np.hypot(x, y).clip(1e-12))[:, None]
         result.errors["tilt"] = Errors(time, np.zeros_like(tilt), tilt, covariance[:, 3:5, 3:5])
         result.metrics["tilt_rmse_deg"] = math.degrees(metrics.vector_rmse(tilt))

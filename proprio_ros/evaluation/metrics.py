@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from proprio_ros import quaternions
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation import tracks
 from proprio_ros.problems import InputError
@@ -50,7 +51,7 @@ def trajectory_errors(estimate: Array, truth: Array, start: float = -math.inf, e
     times = scoring_times(estimate, truth, start, end)
     own, true = (tracks.interpolate(track[:, :4], times) for track in (estimate, truth))
     own_heading, true_heading = (
-        np.interp(times, track[:, 0], tracks.headings(track[:, tracks.QUATERNION])) for track in (estimate, truth)
+        np.interp(times, track[:, 0], quaternions.headings(track[:, tracks.QUATERNION])) for track in (estimate, truth)
     )
     heading_error = own_heading - true_heading
     own_path, true_path = tracks.path_lengths(own), tracks.path_lengths(true)
@@ -58,7 +59,7 @@ def trajectory_errors(estimate: Array, truth: Array, start: float = -math.inf, e
 
     def drift(firsts: np.ndarray, lasts: np.ndarray) -> Array:
         firsts, lasts = firsts[lasts < len(times)], lasts[lasts < len(times)]
-        moved = tracks.rotate(tracks.about_axis(2, -heading_error[firsts]), own[lasts] - own[firsts])
+        moved = quaternions.rotate(quaternions.about_axis(2, -heading_error[firsts]), own[lasts] - own[firsts])
         return moved - (true[lasts] - true[firsts])
 
     def mean_length(vectors: Array) -> float | None:

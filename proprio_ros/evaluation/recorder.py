@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from proprio_ros.estimation.estimate import Array
-from proprio_ros.evaluation.run import Estimates, joint_names
+from proprio_ros.evaluation.run import Estimates
 from proprio_ros.evaluation.table import Table, clock_jumps
+from proprio_ros.outputs import joint_names
 from proprio_ros.problems import Level, Notice
 
 FILES = TRAJECTORY, MAP_TRAJECTORY, JOINTS = "trajectory.tum", "trajectory_map.tum", "joints.csv"

@@ -6,16 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from proprio_ros import quaternions
 from proprio_ros.estimation import estimate as layout
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation import tracks
 from proprio_ros.evaluation.metrics import Metrics
 from proprio_ros.problems import Level, Notice
 from proprio_ros.settings import Settings
-
-
-def joint_names(count: int) -> list[str]:
-    return [f"joint{number + 1}" for number in range(count)]
 
 
 @dataclass(frozen=True)
@@ -62,9 +59,9 @@ class Estimates:
             return self.track[:0]
         fixed = self.where(np.count_nonzero(self["map_to_odom"], axis=1) > 0)
         x, y, yaw = fixed["map_to_odom"].T
-        turn = tracks.about_axis(2, yaw)
-        positions = tracks.rotate(turn, fixed.track[:, tracks.XYZ]) + np.column_stack([x, y, np.zeros_like(x)])
-        return np.column_stack([fixed.time, positions, tracks.compose(turn, fixed.track[:, tracks.QUATERNION])])
+        turn = quaternions.about_axis(2, yaw)
+        positions = quaternions.rotate(turn, fixed.track[:, tracks.XYZ]) + np.column_stack([x, y, np.zeros_like(x)])
+        return np.column_stack([fixed.time, positions, quaternions.compose(turn, fixed.track[:, tracks.QUATERNION])])
 
     @property
     def joint_covariance(self) -> Array:

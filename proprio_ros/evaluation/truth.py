@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from proprio_ros import quaternions
 from proprio_ros.estimation.estimate import Array, Values
 from proprio_ros.evaluation import tracks
 from proprio_ros.evaluation.table import Table
@@ -57,7 +58,7 @@ class Truth:
         twist = tracks.interpolate(rows[:, [0, 8, 9, 10]], times)
         if not twist.any():
             return None
-        turned = tracks.rotate(tracks.invert(tracks.resample(rows, times)[:, tracks.QUATERNION]), twist)
+        turned = quaternions.rotate(quaternions.invert(tracks.resample(rows, times)[:, tracks.QUATERNION]), twist)
         moved = self.mean_velocity_at(times)
         as_given, as_turned, as_nothing = (np.linalg.norm(moved - guess) for guess in (twist, turned, 0.0))
         if as_turned < min(as_given, as_nothing) / 2:
@@ -71,11 +72,11 @@ class Truth:
 
 def marker_to_base(rows: Array, marker: Values) -> Array:
     """Rows of base_link from those of a marker at x, y, z and optionally roll, pitch, yaw in base_link."""
-    position, turn = np.array(marker[:3], float), tracks.from_roll_pitch_yaw([*marker[3:], 0.0, 0.0, 0.0][:3])
-    orientation = tracks.compose(rows[:, tracks.QUATERNION], tracks.invert(turn))
-    angular = tracks.rotate(turn, rows[:, ANGULAR])
-    linear = tracks.rotate(turn, rows[:, LINEAR]) - np.cross(angular, position)
+    position, turn = np.array(marker[:3], float), quaternions.from_roll_pitch_yaw([*marker[3:], 0.0, 0.0, 0.0][:3])
+    orientation = quaternions.compose(rows[:, tracks.QUATERNION], quaternions.invert(turn))
+    angular = quaternions.rotate(turn, rows[:, ANGULAR])
+    linear = quaternions.rotate(turn, rows[:, LINEAR]) - np.cross(angular, position)
     if position.any() and not angular.any():
         linear[:] = 0.0  # without the rate of turn, the marker's velocity does not give base_link's
-    origin = rows[:, tracks.XYZ] - tracks.rotate(orientation, position)
+    origin = rows[:, tracks.XYZ] - quaternions.rotate(orientation, position)
     return np.column_stack([rows[:, 0], origin, orientation, linear, angular])

@@ -14,7 +14,7 @@ from proprio_ros.evaluation.table import Table, clock_jumps
 from proprio_ros.evaluation.tracks import QUATERNION
 from proprio_ros.evaluation.truth import POSE_WIDTH, Truth, marker_to_base
 from proprio_ros.messages.bag import Bag
-from proprio_ros.messages.cdr import Decoder, Layout, Numbers, Reader, xyz
+from proprio_ros.messages.cdr import STAMP, Decoder, Layout, Numbers, Reader, xyz
 from proprio_ros.messages.types import JOINT_STATE, ODOMETRY, POSE, POSE_WITH_COVARIANCE, TF
 from proprio_ros.problems import InputError, Level, Notice
 
@@ -22,7 +22,6 @@ BATCH = 2048  # rows checked at once
 LATE = 1.0  # s; a stamp further back than this is a clock that starts again, not a late message
 ABSURD = 1e12  # no time, position or velocity is this large
 TUM_COLUMNS = ("t", "x", "y", "z", "qx", "qy", "qz", "qw")
-STAMP = ["header.stamp.sec", "header.stamp.nanosec"]
 POSE_PATHS = {ODOMETRY: "pose.pose", POSE_WITH_COVARIANCE: "pose.pose", POSE: "pose"}
 
 Listener = Callable[[int, bytes], None]  # takes a message's receive time (ns) and its bytes

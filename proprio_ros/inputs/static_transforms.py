@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from proprio_ros.estimation.estimate import Array, Values
+from proprio_ros.estimation.estimate import Array
 from proprio_ros.inputs.feed import Feed
 from proprio_ros.messages.cdr import Layout, xyz
 from proprio_ros.messages.types import TF
 from proprio_ros.problems import InputError
+from proprio_ros.quaternions import compose, invert, rotate
 
 Pose = tuple[Array, Array]  # a position (m) and a unit quaternion x, y, z, w
 MAX_FRAMES = 10_000
@@ -47,7 +48,7 @@ class StaticTransforms(Feed):
         for base in bases:
             base_root, (position, orientation) = self._in_root(base)
             if base_root == root:
-                inverse = orientation * [-1, -1, -1, 1]
+                inverse = invert(orientation)
                 return _compose((-rotate(inverse, position), inverse), pose)
         return None
 
@@ -67,12 +68,5 @@ def transform_edges(layout: Layout) -> list[tuple[str, str]]:
     return [(texts[f"{p}.header.frame_id"].lstrip("/"), texts[f"{p}.child_frame_id"].lstrip("/")) for p in paths]
 
 
-def rotate(quaternion: Array, vector: Values) -> Array:
-    twice = 2 * np.cross(quaternion[:3], vector)
-    return np.asarray(vector + quaternion[3] * twice + np.cross(quaternion[:3], twice))
-
-
 def _compose(first: Pose, second: Pose) -> Pose:
-    a, b = first[1], second[1]
-    product = np.append(a[3] * b[:3] + b[3] * a[:3] + np.cross(a[:3], b[:3]), a[3] * b[3] - a[:3] @ b[:3])
-    return first[0] + rotate(a, second[0]), product
+    return first[0] + rotate(first[1], second[0]), compose(first[1], second[1])

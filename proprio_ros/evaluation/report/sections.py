@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from proprio_ros import quaternions
 from proprio_ros.estimation.estimate import Array
 from proprio_ros.evaluation import tracks
 from proprio_ros.evaluation.report.panels import (
@@ -29,7 +30,9 @@ def shared_sections(runs: Sequence[Run]) -> list[Section]:
     track = [
         _map(runs),
         *([over_time(runs, "Height", "m", lambda samples: samples.track[:, 3], "position", 2)] if 2 in axes else []),
-        over_time(runs, "Heading", "°", lambda samples: tracks.headings(samples.track[:, 4:]), "heading", 0, DEGREES),
+        over_time(
+            runs, "Heading", "°", lambda samples: quaternions.headings(samples.track[:, 4:]), "heading", 0, DEGREES
+        ),
         *(_velocity(runs, axis) for axis in axes[:2]),
     ]
     if not runs[0].comparison.errors.keys() >= {"position", "velocity"}:

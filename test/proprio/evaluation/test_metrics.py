@@ -7,6 +7,7 @@ from evo.core.trajectory import PoseTrajectory3D
 from scipy.spatial.transform import Rotation
 from support.tracks import START, drifted, wander
 
+from proprio_ros import quaternions
 from proprio_ros.evaluation import metrics, tracks
 from proprio_ros.evaluation.clock import clock_offset
 from proprio_ros.problems import InputError
@@ -81,9 +82,9 @@ def test_nees_counts_the_axes_when_the_covariance_is_honest():
 
 def test_quaternion_algebra_agrees_with_scipy():
     first, second = (Rotation.from_quat(np.random.default_rng(seed).normal(size=(50, 4))) for seed in (1, 2))
-    product = tracks.compose(first.as_quat(), tracks.invert(second.as_quat()))
-    np.testing.assert_allclose(tracks.rotation_vectors(product), (first * second.inv()).as_rotvec(), atol=1e-12)
-    np.testing.assert_allclose(tracks.rotate(first.as_quat(), np.ones(3)), first.apply(np.ones(3)), atol=1e-12)
+    product = quaternions.compose(first.as_quat(), quaternions.invert(second.as_quat()))
+    np.testing.assert_allclose(quaternions.rotation_vectors(product), (first * second.inv()).as_rotvec(), atol=1e-12)
+    np.testing.assert_allclose(quaternions.rotate(first.as_quat(), np.ones(3)), first.apply(np.ones(3)), atol=1e-12)
 
 
 def test_resampling_crosses_a_change_of_the_quaternions_sign():
