@@ -12,7 +12,7 @@ from attennkf_ros.estimation.compensator import COMPENSATED_METHODS, shipped_mod
 from attennkf_ros.inputs.quadruped import QuadrupedInputs
 from attennkf_ros.training.examples import COUNTS, make_example
 from attennkf_ros.training.fit import LEARNING_RATE, batches, train_on_errors
-from attennkf_ros.training.model import DEAD_BAND, load_model
+from attennkf_ros.training.model import NARROW_BAND, load_model
 from attennkf_ros.training.runs import Run
 from attennkf_ros.training.scoring import score
 from proprio_ros.estimation.estimate import Array
@@ -91,7 +91,7 @@ def fine_tune(runs: Sequence[Run], output: Path, steps: int | None = None, seed:
     steps = steps or min(periods // PERIODS_A_STEP, 2000)
     torch.manual_seed(seed)
     model.admit(list(examples))
-    model.dead_band = torch.tensor([DEAD_BAND / 6])  # the model is about to learn this robot's calibration
+    model.set_bands(NARROW_BAND, 0.0)  # the model is about to learn this robot's calibration
     # A real robot leans to one side, and that is worth learning: so no mirror here.
     train_on_errors(model, batches(list(examples), False, np.random.default_rng(seed)), steps, LEARNING_RATE / 4)
     record = {"data": "recorded", "runs": len(runs), "periods": periods, "steps": steps, "seed": seed}

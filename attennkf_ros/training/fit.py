@@ -10,7 +10,7 @@ from tqdm import trange
 
 from attennkf_ros.estimation.signals import FILTER_SIZE, OUTPUTS
 from attennkf_ros.training.examples import COUNTS, ERROR_SIZE, ERRORS, INPUTS, SPREAD, mirrored
-from attennkf_ros.training.model import ERROR_UNITS, SPEED_UNIT, Model, velocity_variance
+from attennkf_ros.training.model import ERROR_UNITS, FIRM_BAND, NARROW_BAND, SPEED_UNIT, Model, velocity_variance
 from attennkf_ros.training.networks import LATENT, AttenNKF, Decoder, Encoder
 from attennkf_ros.training.options import Design
 
@@ -123,4 +123,6 @@ def fit(design: Design, examples: list[np.ndarray], steps: int, seed: int = 0) -
         steps -= staged
     if steps:
         train_on_errors(model, stream, steps)
+    if design.schedule == "polished":
+        model.set_bands(NARROW_BAND, FIRM_BAND)
     return model

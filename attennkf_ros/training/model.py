@@ -14,7 +14,7 @@ from scipy.signal import lfilter
 from torch import Tensor, nn
 
 from attennkf_ros.estimation.model_file import open_model, save_model
-from attennkf_ros.estimation.signals import INPUT_SIZE, PERIOD, WINDOW
+from attennkf_ros.estimation.signals import FILTER_INPUTS, INPUT_SIZE, PERIOD, WINDOW
 from attennkf_ros.training.examples import COUNTS, ERROR_SIZE, INPUTS
 from attennkf_ros.training.networks import build_network
 from attennkf_ros.training.options import Design
@@ -25,6 +25,10 @@ VARIANCE_FLOOR = 0.0003  # in SPEED_UNIT²
 SHARE = PERIOD / 0.4  # of each period in the running means of novelty and drift
 # m/s. A steady drift much below this is a matter of one robot's calibration, which no simulation knows.
 DEAD_BAND = 0.012
+# The band on ground that gives, and what firm ground adds: there only a skid is worth correcting.
+NARROW_BAND, FIRM_BAND = 0.002, 0.05
+SINKING = 0.007  # m/s of drift that the footholds show, above which the ground counts as giving
+SINKING_RATE = FILTER_INPUTS["ground"].start + 1
 LEVEL_AND_VERTICAL = torch.block_diag(torch.ones(2, 2), torch.ones(1, 1))
 FADED = 1.5  # times the novelty limit, at which the weight reaches zero
 
@@ -44,6 +48,7 @@ class Model(nn.Module):
     typical: Tensor
     novelty_limit: Tensor
     dead_band: Tensor
+    firm_band: Tensor
 
     def __init__(self, design: Design) -> None:
         super().__init__()
@@ -53,6 +58,7 @@ class Model(nn.Module):
         self.register_buffer("whitening", torch.eye(INPUT_SIZE))
         self.register_buffer("novelty_limit", torch.zeros(1))
         self.register_buffer("dead_band", torch.tensor([DEAD_BAND]))
+        self.register_buffer("firm_band", torch.zeros(1, 1))
 
     def scaled(self, inputs: Tensor) -> Tensor:
         """Linear near the usual values and logarithmic beyond, so that a creep and a swing both register."""
@@ -74,6 +80,9 @@ class Model(nn.Module):
         # The ridge keeps a relation that only the simulator holds exactly from counting as a law.
         self.whitening = torch.linalg.cholesky(torch.linalg.inv(scaled.T.cov() + 0.05 * torch.eye(INPUT_SIZE)))
 
+    def set_bands(self, dead_band: float, firm_band: float) -> None:
+        self.dead_band, self.firm_band = torch.tensor([dead_band]), torch.tensor([[firm_band]])
+
     def admit(self, examples: list[np.ndarray]) -> None:
         """Raise the novelty limit until all but a few hundredths of these examples are familiar."""
         levels = []
@@ -93,7 +102,8 @@ class Model(nn.Module):
         states, drift = (raw[:, :ERROR_SIZE] * ERROR_UNITS).split([ERROR_SIZE - 3, 3], 1)
         steady = (1 - SHARE) * steady + SHARE * drift
         square = steady.square() @ LEVEL_AND_VERTICAL + 1e-12
-        drift = drift * square / (square + self.dead_band.square())
+        giving = (signals[:, SINKING_RATE : SINKING_RATE + 1].relu() / SINKING) ** 4
+        drift = drift * square / (square + (self.dead_band + self.firm_band / (1 + giving)).square())
         parts = [states, drift, velocity_variance(raw) * SPEED_UNIT**2, familiarity, attention]
         return torch.cat(parts, 1), torch.cat([result.memory, novelty, steady], 1)
 

@@ -18,7 +18,8 @@ class Design:
     slip; InNKF's temporal convolutions; or one linear layer.
     `slip_input`: a GRU over all that is known of the feet, or over their slip levels; or, with no encoder, the slip
     levels or the raw velocities.
-    `schedule`: autoencoders, then teacher and student; that, then the encoders are freed too; or all at once.
+    `schedule`: autoencoders, then teacher and student; that, then the encoders are freed too, and it is made wary of
+    firm ground; or all at once.
     """
 
     fusion: Fusion = "cross"

@@ -35,7 +35,10 @@ def train_shipped(corpus: Corpus, folder: Path, steps: int, seed: int) -> list[P
     paths = [folder / "contact.onnx", *(folder / shipped_model(name, "go1").name for name in ("attennkf", "innkf"))]
     with ExitStack() as stack:
         contact, attennkf, innkf = (stack.enter_context(atomic_file(path, is_ours=is_model_file)) for path in paths)
-        designs = {attennkf: (Design(schedule="polished"), steps), innkf: (Design("tcn"), steps // 3 + 1)}
+        designs = {
+            attennkf: (Design(schedule="polished"), steps),
+            innkf: (Design("tcn", schedule="polished"), steps // 3 + 1),
+        }
         train_compensators(corpus, designs, seed)
         train_contact(corpus.scenarios()[:CONTACT_RUNS], contact, corpus.cache, corpus.workers, seed=seed)
     return paths
