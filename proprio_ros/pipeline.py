@@ -1,6 +1,7 @@
 """The one path from messages to estimates. The live node and replay differ only in what they put at its two ends."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from proprio_ros.estimation.estimate import Estimate
@@ -105,9 +106,7 @@ class Pipeline(Sampler):
         return super().notices() + self.estimator.notices()
 
     def _estimate(self, stamp: int, sample: Any) -> None:
-        estimate = self.estimator.step(sample)
-        if estimate is not None:
-            self.on_estimate(stamp, estimate)
+        self.estimator.step(sample, partial(self.on_estimate, stamp))
 
     def _rewind(self) -> None:
         super()._rewind()

@@ -17,7 +17,7 @@ from attennkf_ros.estimation.legs import ROBOTS, Geometry
 from attennkf_ros.estimation.settings import EstimatorSettings
 from attennkf_ros.estimation.start import move_origin, start_filter, yaw_of
 from attennkf_ros.estimation.state import EXTRAS, SAMPLE, STATE, TUNING
-from proprio_ros.estimation.estimate import Estimate, Values
+from proprio_ros.estimation.estimate import Estimate, Publish, Values
 from proprio_ros.problems import InputError, Level, Notice
 
 _NO_JOINTS, _NO_FORCES = (math.nan,) * 12, (math.nan,) * 4
@@ -73,43 +73,45 @@ class Estimator:
         self.reset()
         self.mount_imu(geometry.imu_position, geometry.imu_orientation)
 
-    def step(self, sample: Sample) -> Estimate | None:
-        """Advance to the sample's time. Returns None while starting, and for a sample that cannot be used."""
+    def step(self, sample: Sample, publish: Publish | None = None) -> Estimate | None:
+        """Advance to the sample's time. Returns None while starting, and for a sample that cannot be used.
+
+        `publish` gets the estimate before the networks run: only the next step needs them, so they add no delay.
+        """
         time, gyro, accel, joints, forces = sample
-        _write_sample(
-            self._sample,
-            0,
-            time,
-            *gyro,
-            *accel,
-            *(_NO_JOINTS if joints is None else joints),
-            *(_NO_FORCES if forces is None else forces),
-        )
+        joints, forces = _NO_JOINTS if joints is None else joints, _NO_FORCES if forces is None else forces
+        try:
+            _write_sample(self._sample, 0, time, *gyro, *accel, *joints, *forces)
+        except struct.error as error:
+            raise InputError("a sample needs 3 gyro rates, 3 accelerations, 12 joint angles and 4 forces") from error
         event = self._step(self._memory)
-        if event and not self._handle(event):
+        if event > kernel.CONTACT_DUE:
+            self._start_if_due(event)
             return None
         self._last = estimate = Estimate(self._estimate.copy(), EXTRAS)
+        if publish:
+            publish(estimate)
+        if event == kernel.CONTACT_DUE:
+            self._learn_contact()
+        if event:
+            self._on_period()
         return estimate
 
-    def _handle(self, event: int) -> bool:
-        """Do what the kernel has left to Python. Returns whether there is an estimate."""
-        if event == kernel.CONTACT_DUE:
-            joint_time = self._motion["time"] - self._motion["joint_age"]
-            if joint_time > self._last_joint_time:
-                elapsed = min(joint_time - self._last_joint_time, 1.0)
-                contact = self._learned_contact.step(self._mean_gyro, self._mean_accel, self._foot_centres, elapsed)
-                self._contact_probabilities[:] = contact
-            self._last_joint_time = joint_time
-        elif event == kernel.READY_TO_START:
+    def _start_if_due(self, event: int) -> None:
+        if event == kernel.READY_TO_START:
             start_filter(self.state)
         elif event == kernel.DIVERGED:
             time = self._motion["time"]
             self._restart()
             self._diverged_at = time
-        if event > kernel.CONTACT_DUE:
-            return False
-        self._on_period()
-        return True
+
+    def _learn_contact(self) -> None:
+        joint_time = self._motion["time"] - self._motion["joint_age"]
+        if joint_time > self._last_joint_time:
+            elapsed = min(joint_time - self._last_joint_time, 1.0)
+            contact = self._learned_contact.step(self._mean_gyro, self._mean_accel, self._foot_centres, elapsed)
+            self._contact_probabilities[:] = contact
+        self._last_joint_time = joint_time
 
     def reset(self) -> None:
         """Forget everything and start again at the origin."""

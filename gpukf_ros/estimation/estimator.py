@@ -17,7 +17,7 @@ from gpukf_ros.estimation.poses import yaw_of
 from gpukf_ros.estimation.published import PublishedFilter
 from gpukf_ros.estimation.sensors import COMMAND_AGE, FAULT, GYRO_AGE, MAX_HOLD, NEVER, Sensors
 from gpukf_ros.estimation.settings import EstimatorSettings
-from proprio_ros.estimation.estimate import Estimate, Values
+from proprio_ros.estimation.estimate import Estimate, Publish, Values
 from proprio_ros.problems import InputError, Level, Notice
 
 MAX_STEP = 0.03  # s: longer steps are split
@@ -92,7 +92,7 @@ class Estimator:
         else:
             self.filter.place(pose - self.filter.offset[POSE], 0.0)
 
-    def step(self, sample: Sample) -> Estimate | None:
+    def step(self, sample: Sample, publish: Publish | None = None) -> Estimate | None:
         """Advance to the sample's time. Returns None for a sample that has no usable time."""
         time, gyros, commands, heading, fix, _ = sample
         dt = time - self._time
@@ -109,6 +109,8 @@ class Estimator:
         if heading is not None or fix is not None:
             self._aid(heading, fix)
         estimate = Estimate(self.filter.describe(time), self._extras)
+        if publish:
+            publish(estimate)
         if self._fixes and not self._sensors.elapsed:
             self._fixes.remember(estimate)
         return estimate

@@ -1,6 +1,6 @@
 """What an estimator is, and what it returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -73,11 +73,17 @@ class Estimate:
         return self.data[TWIST_COVARIANCE:EXTRAS].reshape(6, 6)
 
 
+Publish: TypeAlias = Callable[[Estimate], None]
+
+
 class Estimator(Protocol):
     """Arrays in, an estimate out: no ROS, no clock and no file access in a step."""
 
-    def step(self, sample: Any, /) -> Estimate | None:
-        """Advance to the sample's time. Returns a new estimate, or None while starting."""
+    def step(self, sample: Any, publish: Publish | None = None, /) -> Estimate | None:
+        """Advance to the sample's time. Returns a new estimate, or None while starting.
+
+        `publish` gets that estimate as early as can be, before any work that only later steps need.
+        """
 
     def reset(self) -> None:
         """Forget everything and start again at the origin."""

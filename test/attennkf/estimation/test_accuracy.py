@@ -94,3 +94,14 @@ def test_another_simulator(outside, name, limit):
     errors = outside(name)
     assert errors["rpe_1m"] < limit and abs(errors["height_drift"]) < 0.01
     assert outside(name, with_force=False)["rpe_1m"] < 0.04
+
+
+# The tests above guard today's figures. These hold the targets that are not met, and say so once they are.
+@pytest.mark.xfail(strict=True, reason="the target of 0.02 is not met on gravel")
+def test_target_on_gravel(outside):
+    assert outside("sim_gravel")["rpe_1m"] <= 0.02
+
+
+@pytest.mark.xfail(strict=True, reason="on the real walk the compensator is slightly worse than the filter alone")
+def test_target_of_no_harm_on_the_real_walk(outside):
+    assert outside("real_walk")["rpe_1m"] <= outside("real_walk", method="sr")["rpe_1m"]

@@ -233,3 +233,8 @@ def test_a_filter_that_diverges_starts_again_where_it_was(run):
     after = go1.follow(run.readings[4 * RATE : 6 * RATE], estimator)
     assert after.track[0, tracks.XYZ] == pytest.approx(before.track[-1, tracks.XYZ], abs=0.002)
     assert "diverged" in notice(estimator, "filter").message
+
+
+def test_a_sample_of_the_wrong_size_is_named():
+    with pytest.raises(InputError, match="12 joint angles"):
+        go1.estimator().step(Sample(0.0, (0, 0, 0), (0, 0, 9.81), STANDING[:9]))
