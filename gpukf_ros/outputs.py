@@ -10,7 +10,7 @@ from proprio_ros.estimation.estimate import POSE_COVARIANCE, POSITION, Array, Es
 from proprio_ros.messages.cdr import Template
 from proprio_ros.messages.encoders import JointStateEncoder, TransformsEncoder
 from proprio_ros.messages.types import JOINT_STATE, TF
-from proprio_ros.outputs import TF_TOPIC, Output, joint_names, odometry_output
+from proprio_ros.outputs import TF_TOPIC, Output, joint_names, odometry_output, prefixed
 
 FLOAT = "std_msgs/msg/Float64"
 
@@ -54,9 +54,11 @@ def _fill(view: Array, x: float, y: float, yaw: float) -> None:
 
 
 def _transforms(settings: ChainRobotSettings, prefix: str) -> Output:
-    base = prefix + settings.base_frame
+    base = prefixed(prefix, settings.base_frame)
     links = link_names({"all": settings.links, "first": 1, "none": 0}[settings.link_tf])
-    encoder = TransformsEncoder([(prefix + settings.odom_frame, base), *((base, prefix + link) for link in links)])
+    encoder = TransformsEncoder(
+        [(prefixed(prefix, settings.odom_frame), base), *((base, prefix + link) for link in links)]
+    )
     base_view, *link_views = encoder.poses
     at = extras(settings.links)["link_poses"]
 
@@ -72,7 +74,7 @@ def _transforms(settings: ChainRobotSettings, prefix: str) -> Output:
 
 def _map_transform(settings: ChainRobotSettings, inputs: ChainInputs, prefix: str) -> Output:
     """Silent until a fix has placed the map, so that it leaves `map → odom` to any other node that sends it."""
-    odom = prefix + settings.odom_frame
+    odom = prefixed(prefix, settings.odom_frame)
 
     @lru_cache(1)
     def encoder_for(frame: str) -> TransformsEncoder:

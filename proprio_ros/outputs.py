@@ -26,18 +26,23 @@ def frame_prefix(settings: OutputSettings, namespace: str) -> str:
     return f"{namespace.strip('/')}/".lstrip("/")
 
 
+def prefixed(prefix: str, frame: str) -> str:
+    """A frame that is set with a prefix of its own, as in `dog1/odom`, gets no second one."""
+    return frame if "/" in frame else prefix + frame
+
+
 def joint_names(count: int) -> list[str]:
     """Of estimated joints, in messages, tables and truth alike."""
     return [f"joint{number + 1}" for number in range(count)]
 
 
 def odometry_output(settings: OutputSettings, prefix: str) -> Output:
-    encode = OdometryEncoder(prefix + settings.odom_frame, prefix + settings.base_frame)
+    encode = OdometryEncoder(prefixed(prefix, settings.odom_frame), prefixed(prefix, settings.base_frame))
     return Output(settings.odom_topic, ODOMETRY, lambda stamp, estimate: encode(stamp, estimate.data[POSITION:EXTRAS]))
 
 
 def transform_output(settings: OutputSettings, prefix: str) -> Output:
-    encoder = TransformsEncoder([(prefix + settings.odom_frame, prefix + settings.base_frame)])
+    encoder = TransformsEncoder([(prefixed(prefix, settings.odom_frame), prefixed(prefix, settings.base_frame))])
     (pose,) = encoder.poses
 
     def encode(stamp: int, estimate: Estimate) -> bytes:

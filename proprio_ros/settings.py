@@ -38,7 +38,7 @@ class OutputSettings(Settings):
     odom_frame: str = setting("odom", "The fixed frame of the estimate.", min_length=1)
     base_frame: str = setting("base_link", "The robot's frame.", min_length=1)
     frame_prefix: str = setting(
-        "auto", "Put before each published frame. `auto` is the node's namespace and a slash, or nothing at the root."
+        "auto", "Put before each published frame that has no `/`. `auto` is the node's namespace, if any, and a slash."
     )
     publish_tf: bool = setting(True, "Broadcast the transform from `odom_frame` to `base_frame`.")
     output_rate: float = setting(0.0, "Most outputs a second; 0 publishes every step.", "Hz", ge=0, le=10_000)

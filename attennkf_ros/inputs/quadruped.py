@@ -56,7 +56,7 @@ class QuadrupedInputs:
             notices.append(Notice("joint names", Level.ERROR, cause))
         parents = self._transforms.parents
         frames = {frame.rpartition("/")[2] for child, (parent, _) in parents.items() for frame in (child, parent)}
-        if self._settings.publish_tf and self._settings.base_frame not in frames:
+        if self._settings.publish_tf and self._settings.base_frame.rpartition("/")[2] not in frames:
             advice = "the robot's own transforms start at `{0}`, so odometry does not reach them; set base_frame to {0}"
             notices += [Notice("frames", Level.WARN, advice.format(root)) for root in TRUNK_FRAMES if root in frames][
                 :1

@@ -83,7 +83,8 @@ def robot_in(bag: str, context: Any) -> str:
 def _viewers(given: Mapping[str, str], view: Path, clock: dict[str, bool], sends_links: bool) -> list[Node]:
     namespace = given["namespace"]
     prefix = given["frame_prefix"] or f"{namespace.strip('/')}/".lstrip("/")
-    arguments = ["-d", str(view), "-f", prefix + (given["odom_frame"] or "odom")]
+    odom = given["odom_frame"] or "odom"
+    arguments = ["-d", str(view), "-f", odom if "/" in odom else prefix + odom]
     rviz = Node(package="rviz2", executable="rviz2", namespace=namespace, arguments=arguments, parameters=[clock])
     if given["rviz_urdf"] == "none":
         return [rviz]

@@ -17,6 +17,7 @@ from proprio_ros.live.inbox import Inbox
 from proprio_ros.live.parameters import read_settings
 from proprio_ros.live.sim_clock import SimClock
 from proprio_ros.messages.types import SECOND
+from proprio_ros.outputs import prefixed
 from proprio_ros.problems import InputError, Level, Notice
 from proprio_ros.robot import Robot
 
@@ -92,7 +93,7 @@ class EstimatorNode(Node):
 
     def _set_pose(self, message: PoseWithCovarianceStamped) -> None:
         pipeline, p, q = self._connection.pipeline, message.pose.pose.position, message.pose.pose.orientation
-        frame = self._connection.prefix + pipeline.settings.odom_frame
+        frame = prefixed(self._connection.prefix, pipeline.settings.odom_frame)
         try:
             if message.header.frame_id not in ("", frame, pipeline.settings.odom_frame):
                 raise InputError(f"its frame is '{message.header.frame_id}', not '{frame}'")

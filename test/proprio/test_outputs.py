@@ -1,0 +1,26 @@
+import pytest
+
+from proprio_ros.outputs import frame_prefix, limit_rate, transform_output
+from proprio_ros.settings import OutputSettings
+
+
+@pytest.mark.parametrize(
+    ("namespace", "given", "edge"),
+    [
+        ("/", {}, ("odom", "base_link")),
+        ("/dog", {"base_frame": "trunk"}, ("dog/odom", "dog/trunk")),
+        ("/dog", {"odom_frame": "dog/odom", "base_frame": "dog/base"}, ("dog/odom", "dog/base")),
+        ("/dog", {"frame_prefix": ""}, ("odom", "base_link")),
+    ],
+)
+def test_frames_carry_the_namespace_once(namespace, given, edge):
+    settings = OutputSettings(**given)
+    assert transform_output(settings, frame_prefix(settings, namespace)).edges == [edge]
+
+
+def test_the_output_rate_counts_in_measurement_time():
+    stamps = []
+    publish = limit_rate(50, lambda stamp, _: stamps.append(stamp))
+    for step in range(500):
+        publish(step * 2 * 10**6, None)
+    assert stamps == list(range(0, 10**9, 20 * 10**6))
