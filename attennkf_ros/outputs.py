@@ -7,14 +7,14 @@ from attennkf_ros.inputs.fixes import InputsWithFixes
 from attennkf_ros.inputs.names import JOINT_NAMES
 from attennkf_ros.inputs.unitree import ANGLES, MOTION, UnitreeSensors
 from attennkf_ros.settings import QuadrupedSettings
-from proprio_ros.estimation.estimate import POSE_COVARIANCE, POSITION, Estimate
+from proprio_ros.estimation.estimate import Estimate
 from proprio_ros.estimation.rotations import from_quaternion, heading_frame, quaternion
 from proprio_ros.estimation.vectors import multiply, scale, transpose
 from proprio_ros.frames import prefixed
 from proprio_ros.map_output import map_transform_output
 from proprio_ros.messages.encoders import ImuEncoder, JointStateEncoder, TransformsEncoder
 from proprio_ros.messages.types import IMU, JOINT_STATE, SECOND, TF
-from proprio_ros.outputs import TF_TOPIC, Output, odometry_output, transform_output
+from proprio_ros.outputs import POSE, TF_TOPIC, Output, odometry_output, transform_output
 
 UNITREE_IMU_TOPIC = "imu/data_raw"  # REP 145's name; with imu/data it would pass for a driver of standard topics
 
@@ -54,7 +54,7 @@ def _with_footprint(settings: QuadrupedSettings, prefix: str) -> Output:
 
     def encode(stamp: int, estimate: Estimate) -> bytes:
         nonlocal height
-        base_pose[:] = estimate.data[POSITION:POSE_COVARIANCE]
+        base_pose[:] = estimate.data[POSE]
         if not math.isnan(measured := estimate["ground_height"].item()):
             height = measured
         rotation = from_quaternion(estimate.orientation.tolist())

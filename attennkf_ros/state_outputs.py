@@ -3,9 +3,8 @@
 import math
 from functools import lru_cache
 
-import numpy as np
-
 from attennkf_ros.estimation.legs import LEGS
+from attennkf_ros.estimation.output import EXTRAS
 from attennkf_ros.inputs.names import FOOT_NAMES
 from attennkf_ros.settings import QuadrupedSettings
 from proprio_ros.estimation.estimate import Array, Estimate
@@ -16,8 +15,9 @@ from proprio_ros.inputs.pose_fix import FixFeed
 from proprio_ros.map_output import map_frame
 from proprio_ros.messages.cdr import Template
 from proprio_ros.messages.encoders import ImuEncoder, JointStateEncoder
-from proprio_ros.messages.types import IMU, JOINT_STATE, POSE, POSE_WITH_COVARIANCE
-from proprio_ros.outputs import Output, slow
+from proprio_ros.messages.splicing import splice
+from proprio_ros.messages.types import POSE, POSE_WITH_COVARIANCE
+from proprio_ros.outputs import Output, spliced_output
 
 FEET = "sensor_msgs/msg/MultiDOFJointState"
 VECTOR = "geometry_msgs/msg/Vector3Stamped"
@@ -26,15 +26,17 @@ FLOAT = "std_msgs/msg/Float64"
 
 def for_controllers(settings: QuadrupedSettings, prefix: str) -> list[Output]:
     odom, base = prefixed(prefix, settings.odom_frame), prefixed(prefix, settings.base_frame)
+    per_foot, vector = JointStateEncoder(FOOT_NAMES, "effort"), Template(VECTOR, {"header.frame_id": base})
+    biases = {"angular_velocity.x": EXTRAS["gyro_bias"], "linear_acceleration.x": EXTRAS["accel_bias"]}
     return [
-        _per_foot(settings.slip_topic, "slip"),
-        _per_foot(settings.contact_topic, "contact"),
-        _per_foot("foot_contact_probability", "contact_probability"),
+        spliced_output(settings.slip_topic, per_foot, {"effort[0]": EXTRAS["slip"]}),
+        spliced_output(settings.contact_topic, per_foot, {"effort[0]": EXTRAS["contact"]}),
+        spliced_output("foot_contact_probability", per_foot, {"effort[0]": EXTRAS["contact_probability"]}),
         _foot_states(base),
-        slow(_imu_bias(base)),
-        _copied("acceleration", Template(VECTOR, {"header.frame_id": base}), "vector.x", 3),
-        slow(_copied("ground_height", Template(FLOAT, {}), "data", 1)),
-        slow(_ground_plane(odom)),
+        spliced_output("imu_bias", ImuEncoder(base), biases, is_slow=True),
+        spliced_output("acceleration", vector, {"vector.x": EXTRAS["acceleration"]}),
+        _ground_height(),
+        _ground_plane(odom),
     ]
 
 
@@ -54,7 +56,7 @@ def map_pose(chosen_frame: str, fixes: FixFeed, odom: str) -> Output:
         covariance[:] = estimate["map_pose_covariance"]
         return template.stamped(stamp)
 
-    return slow(Output("map_pose", POSE_WITH_COVARIANCE, encode, on_demand=True))
+    return Output("map_pose", POSE_WITH_COVARIANCE, encode, on_demand=True, is_slow=True)
 
 
 def diagnostic_values(estimate: Estimate) -> dict[str, float]:
@@ -75,51 +77,31 @@ def diagnostic_values(estimate: Estimate) -> dict[str, float]:
     return {name: value for name, value in values.items() if math.isfinite(value)}
 
 
-def _per_foot(topic: str, extra: str) -> Output:
-    encode = JointStateEncoder(FOOT_NAMES, "effort")
-    return Output(topic, JOINT_STATE, lambda stamp, estimate: encode(stamp, estimate[extra]), on_demand=True)
-
-
-def _copied(extra: str, template: Template, path: str, count: int) -> Output:
-    """An extra on the topic of its own name, while it is known."""
-    view = template.doubles(path, count)
-
-    def encode(stamp: int, estimate: Estimate) -> bytes | None:
-        view[:] = estimate[extra]
-        return None if math.isnan(view[0]) else template.stamped(stamp)
-
-    return Output(extra, template.msgtype, encode, on_demand=True)
-
-
 def _foot_states(base: str) -> Output:
     count = len(FOOT_NAMES)
-    fields = {"header.frame_id": base, "joint_names": FOOT_NAMES} | dict.fromkeys(
-        ("transforms", "twist", "wrench"), count
-    )
-    template = Template(FEET, fields)
-    poses = template.doubles("transforms[0].translation.x", 7 * count).reshape(count, 7)
-    poses[:, 6] = 1.0  # a foot is a point, and has no orientation
-    views = {
-        "foot_positions": poses[:, :3],
-        "foot_velocities": template.doubles("twist[0].linear.x", 6 * count).reshape(count, 6)[:, :3],
-        "ground_forces": template.doubles("wrench[0].force.x", 6 * count).reshape(count, 6)[:, :3],
-    }
-
-    def encode(stamp: int, estimate: Estimate) -> bytes:
-        for extra, view in views.items():
-            view[:] = estimate[extra].reshape(count, 3)
-        return template.stamped(stamp)
-
-    return Output("foot_states", FEET, encode, on_demand=True)
+    arrays = dict.fromkeys(("transforms", "twist", "wrench"), count)
+    no_turns = {f"transforms[{foot}].rotation.w": 1.0 for foot in range(count)}  # a foot is a point
+    template = Template(FEET, {"header.frame_id": base, "joint_names": FOOT_NAMES} | arrays | no_turns)
+    sources = {}
+    for extra, path in (
+        ("foot_positions", "transforms[{}].translation.x"),
+        ("foot_velocities", "twist[{}].linear.x"),
+        ("ground_forces", "wrench[{}].force.x"),
+    ):
+        for foot in range(count):
+            first = EXTRAS[extra].start + 3 * foot
+            sources[path.format(foot)] = slice(first, first + 3)
+    return spliced_output("foot_states", template, sources)
 
 
-def _imu_bias(base: str) -> Output:
-    encoder = ImuEncoder(base)
+def _ground_height() -> Output:
+    """Silent while it is unknown."""
+    message = splice(Template(FLOAT, {}), {"data": EXTRAS["ground_height"]})
 
-    def encode(stamp: int, estimate: Estimate) -> bytes:
-        return encoder(stamp, estimate["gyro_bias"], estimate["accel_bias"])
+    def encode(stamp: int, estimate: Estimate) -> bytes | None:
+        return None if math.isnan(estimate["ground_height"].item()) else message(stamp, estimate)
 
-    return Output("imu_bias", IMU, encode, on_demand=True)
+    return Output("ground_height", FLOAT, encode, on_demand=True, is_slow=True)
 
 
 def _ground_plane(odom: str) -> Output:
@@ -131,9 +113,9 @@ def _ground_plane(odom: str) -> Output:
         x, y, z, _ = estimate["ground_plane"].tolist()
         if math.isnan(z):
             return None
-        pose[:3] = estimate.position
-        pose[2] -= estimate["ground_height"].item()
-        pose[3:] = np.array([-y, x, 0.0, 1 + z]) / math.sqrt(2 + 2 * z)  # the shortest turn from +z to the normal
+        ahead, left, up = estimate.position.tolist()
+        norm = math.sqrt(2 + 2 * z)  # of the shortest turn from +z to the normal
+        pose[:] = ahead, left, up - estimate["ground_height"].item(), -y / norm, x / norm, 0.0, (1 + z) / norm
         return template.stamped(stamp)
 
-    return Output("ground_plane", POSE, encode, on_demand=True)
+    return Output("ground_plane", POSE, encode, on_demand=True, is_slow=True)

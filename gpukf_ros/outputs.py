@@ -7,12 +7,14 @@ import numpy as np
 from gpukf_ros.estimation.output import extras
 from gpukf_ros.inputs.chain import ChainInputs
 from gpukf_ros.settings import ChainRobotSettings
-from proprio_ros.estimation.estimate import POSE_COVARIANCE, POSITION, Array, Estimate
+from proprio_ros.estimation.estimate import Estimate
+from proprio_ros.frames import prefixed
 from proprio_ros.map_output import map_transform_output
 from proprio_ros.messages.cdr import Template
 from proprio_ros.messages.encoders import JointStateEncoder, TransformsEncoder
-from proprio_ros.messages.types import JOINT_STATE, TF
-from proprio_ros.outputs import TF_TOPIC, Output, joint_names, odometry_output, prefixed, slow
+from proprio_ros.messages.splicing import splice
+from proprio_ros.messages.types import TF
+from proprio_ros.outputs import POSE, TF_TOPIC, Output, joint_names, odometry_output, spliced_output
 
 FLOAT, MATRIX = "std_msgs/msg/Float64", "std_msgs/msg/Float64MultiArray"
 
@@ -22,11 +24,13 @@ def link_names(links: int) -> list[str]:
 
 
 def make_outputs(settings: ChainRobotSettings, inputs: ChainInputs, prefix: str) -> list[Output]:
+    at, joints = extras(settings.links), JointStateEncoder(joint_names(settings.links - 1), "position", "velocity")
+    matrix = _square_matrix(settings.links - 1)
     outputs = [
         odometry_output(settings, prefix),
-        _joint_states(settings),
-        slow(_joint_covariance(settings)),
-        slow(_observability(settings)),
+        spliced_output(settings.joint_topic, joints, {"position[0]": at["joints"], "velocity[0]": at["joint_rates"]}),
+        spliced_output(settings.joint_covariance_topic, matrix, {"data[0]": at["joint_covariance"]}, is_slow=True),
+        spliced_output(settings.observability_topic, Template(FLOAT, {}), {"data": at["observability"]}, is_slow=True),
     ]
     if settings.publish_tf:
         outputs.append(_transforms(settings, prefix))
@@ -36,66 +40,26 @@ def make_outputs(settings: ChainRobotSettings, inputs: ChainInputs, prefix: str)
     return outputs
 
 
-def _joint_states(settings: ChainRobotSettings) -> Output:
-    encoder, at = JointStateEncoder(joint_names(settings.links - 1), "position", "velocity"), extras(settings.links)
-    angles, rates = at["joints"], at["joint_rates"]
-
-    def encode(stamp: int, estimate: Estimate) -> bytes:
-        return encoder(stamp, estimate.data[angles], estimate.data[rates])
-
-    return Output(settings.joint_topic, JOINT_STATE, encode, on_demand=True)
-
-
-def _joint_covariance(settings: ChainRobotSettings) -> Output:
-    joints = settings.links - 1
-    fields: dict[str, object] = {"data": joints**2, "layout.dim": 2}
-    for index, (label, stride) in enumerate((("row", joints**2), ("column", joints))):
-        fields |= {
-            f"layout.dim[{index}].{key}": value
-            for key, value in (("label", label), ("size", joints), ("stride", stride))
-        }
-    template = Template(MATRIX, fields)
-    values = template.doubles("data[0]", joints**2)
-
-    def encode(stamp: int, estimate: Estimate) -> bytes:
-        values[:] = estimate["joint_covariance"]
-        return template.stamped(stamp)
-
-    return Output(settings.joint_covariance_topic, MATRIX, encode, on_demand=True)
-
-
-def _observability(settings: ChainRobotSettings) -> Output:
-    template = Template(FLOAT, {})
-    value = template.doubles("data", 1)
-
-    def encode(stamp: int, estimate: Estimate) -> bytes:
-        value[:] = estimate["observability"]
-        return template.stamped(stamp)
-
-    return Output(settings.observability_topic, FLOAT, encode, on_demand=True)
-
-
-def _fill(view: Array, x: float, y: float, yaw: float) -> None:
-    view[0], view[1], view[5], view[6] = x, y, math.sin(yaw / 2), math.cos(yaw / 2)
+def _square_matrix(size: int) -> Template:
+    fields: dict[str, object] = {"data": size**2, "layout.dim": 2}
+    for index, (label, stride) in enumerate((("row", size**2), ("column", size))):
+        dimension = f"layout.dim[{index}]"
+        fields |= {f"{dimension}.label": label, f"{dimension}.size": size, f"{dimension}.stride": stride}
+    return Template(MATRIX, fields)
 
 
 def _transforms(settings: ChainRobotSettings, prefix: str) -> Output:
     base = prefixed(prefix, settings.base_frame)
     links = link_names({"all": settings.links, "first": 1, "none": 0}[settings.link_tf])
-    encoder = TransformsEncoder(
+    template = TransformsEncoder(
         [(prefixed(prefix, settings.odom_frame), base), *((base, prefix + link) for link in links)]
     )
-    base_view, *link_views = encoder.poses
-    at = extras(settings.links)["link_poses"]
-
-    def encode(stamp: int, estimate: Estimate) -> bytes:
-        base_view[:] = estimate.data[POSITION:POSE_COVARIANCE]
-        numbers = iter(estimate.data[at].tolist())
-        for view, x, y, yaw in zip(link_views, numbers, numbers, numbers, strict=False):
-            _fill(view, x, y, yaw)
-        return encoder.stamped(stamp)
-
-    return Output(TF_TOPIC, TF, encode, encoder.edges)
+    at, sources = extras(settings.links), {"transforms[0].transform.translation.x": POSE}
+    for link in range(len(links)):
+        x, z = at["link_poses"].start + 3 * link, at["link_quaternions"].start + 2 * link
+        sources[f"transforms[{link + 1}].transform.translation.x"] = slice(x, x + 2)
+        sources[f"transforms[{link + 1}].transform.rotation.z"] = slice(z, z + 2)
+    return Output(TF_TOPIC, TF, splice(template, sources), template.edges)
 
 
 def _spatial(pose: list[float]) -> list[float]:

@@ -7,7 +7,7 @@ from proprio_ros.estimation.estimate import Estimate, Values
 from proprio_ros.inputs.pose_fix import FixFeed
 from proprio_ros.messages.encoders import TransformsEncoder
 from proprio_ros.messages.types import TF
-from proprio_ros.outputs import TF_TOPIC, Output, slow
+from proprio_ros.outputs import TF_TOPIC, Output
 
 
 def map_frame(chosen: str, fixes: FixFeed, odom: str) -> str:
@@ -30,4 +30,4 @@ def map_transform_output(chosen: str, fixes: FixFeed, odom: str, as_pose: Callab
             return None
         return encoder_for(fixes.frame)(stamp, as_pose(transform))
 
-    return slow(Output(TF_TOPIC, TF, encode))
+    return Output(TF_TOPIC, TF, encode, is_slow=True)

@@ -1,7 +1,6 @@
 """The one path from messages to estimates. The live node and replay differ only in what they put at its two ends."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from typing import Any
 
 from proprio_ros.estimation.estimate import Estimate, Values
@@ -124,6 +123,8 @@ class Pipeline(Sampler):
         super().__init__(robot, settings, topics, self._estimate)
         self.estimator = robot.estimator(self.settings, self.inputs)
         self.on_estimate = on_estimate
+        self.last: Estimate | None = None
+        self._stamp = 0  # of the step being made
         self._pose: tuple[Values, Values] | None = None
         self._steps_before_pose = 0
 
@@ -144,7 +145,12 @@ class Pipeline(Sampler):
         return super().notices() + self.estimator.notices()
 
     def _estimate(self, stamp: int, sample: Any) -> None:
-        self.estimator.step(sample, partial(self.on_estimate, stamp))
+        self._stamp = stamp
+        self.estimator.step(sample, self._publish)
+
+    def _publish(self, estimate: Estimate) -> None:
+        self.last = estimate
+        self.on_estimate(self._stamp, estimate)
 
     def _rewind(self) -> None:
         super()._rewind()

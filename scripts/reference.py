@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from attennkf_ros.robot import ROBOT as QUADRUPED
 from gpukf_ros.robot import ROBOT as CHAIN
 from proprio_ros.inputs.aligner import Aligner
-from proprio_ros.outputs import TF_TOPIC
+from proprio_ros.outputs import SLOW_RATE, TF_TOPIC
 from proprio_ros.robot import Robot
 from proprio_ros.settings import CHANGEABLE, CommonSettings, Settings
 
@@ -69,7 +69,7 @@ def topics(robot: Robot[Any], **settings: Any) -> Iterator[str]:
         if output.topic == TF_TOPIC and not frames:
             frames = " `map → odom`, once pose fixes come"
         how = "Published while it has a subscriber" if output.on_demand else "Published"
-        how += f", at up to {output.max_rate:g} Hz" * bool(output.max_rate)
+        how += f", at up to {SLOW_RATE:g} Hz" * output.is_slow
         yield f"| `{output.topic}` | {output.msgtype.replace('/msg', '')} | {how}.{frames} |"
 
 

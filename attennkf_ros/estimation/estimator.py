@@ -26,7 +26,7 @@ from attennkf_ros.estimation.stages.clock import Readings
 from attennkf_ros.estimation.start import configure, forget, move_origin, start_filter
 from proprio_ros.estimation.estimate import Estimate, Publish, Values
 from proprio_ros.estimation.fixes import SpatialFix
-from proprio_ros.estimation.jit import entry_point
+from proprio_ros.estimation.jit import bind
 from proprio_ros.estimation.rotations import rotation_matrix, yaw_of
 from proprio_ros.problems import InputError, Level, Notice
 
@@ -84,13 +84,14 @@ class Estimator:
         # Views into the memory, taken once: looking up a field costs as much as half a step.
         fields = self._memory[0]
         self._sample = self._memory["readings"].view(np.float64).data
-        self._estimate = self._memory["estimate"].view(np.float64)
+        self._estimate = self._memory["estimate"].view(np.uint8).data
         self._clock, self._kinematics = fields["clock"], fields["kinematics"]
         self._mean_gyro, self._mean_accel = m.signals.imu_means
         self._foot_centres = fields["kinematics"]["feet"]["centre"]
         self._contact_probabilities = fields["contacts"]["feet"]["learned"]
-        self._step = entry_point(kernel.step, self._memory)
+        self._step = bind(kernel.step, (self._memory,))
         self._base: BaseFrame | None = None
+        BaseFrame(*_ORIGIN)  # compiles its kernel
         self.reset()
         self.mount_imu(geometry.imu_position, geometry.imu_orientation)
 
@@ -111,11 +112,11 @@ class Estimator:
         except struct.error as error:
             sizes = "3 gyro rates, 3 accelerations, 12 joint angles, 4 forces, a quaternion and 12 torques"
             raise InputError(f"a sample needs {sizes}, or None for any of the last four") from error
-        event = self._step(self._memory)
+        event = self._step()
         if event > kernel.CONTACT_DUE:
             self._start_if_due(event)
             return None
-        self._last = trunk = Estimate(self._estimate.copy(), EXTRAS)
+        self._last = trunk = Estimate(bytearray(self._estimate), EXTRAS)
         estimate = self._base.estimate(trunk) if self._base else trunk
         if self._floor and not self._follow_floor(self._floor, trunk):
             return None

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gpukf_ros.estimation.binding import bind
 from gpukf_ros.estimation.output import describe, extras
 from gpukf_ros.estimation.settings import ChainSettings
 from proprio_ros.estimation import ukf
-from proprio_ros.estimation.estimate import Array
+from proprio_ros.estimation.estimate import Array, Estimate
+from proprio_ros.estimation.jit import bind
 from proprio_ros.estimation.parameters import Parameters, tuned
 from proprio_ros.estimation.poses import compose, invert
 from proprio_ros.estimation.states import States
@@ -53,19 +53,19 @@ class Belief:
         self._unknown, self.unknown_shape_std = unknown, unknown.shape_std * self.joint_limit
         self._joints, self._pose = self.state[states["joints"]], self.state[states["pose"]]
         self._pose_offset = self.offset[states["pose"]]
-        self._length = max(part.stop for part in extras(links).values())
+        self._extras = extras(links)
+        self._size = self.state.itemsize * max(part.stop for part in self._extras.values())  # bytes, of an estimate
         self.last_window = np.zeros(2 * links)  # see `extras`
         self._commands, self.expected_rates = self.last_window[:links], self.last_window[links:]
-        at = first_indices(extras(links) | {"own_joints": states["joints"], "own_pose": states["pose"]})
+        at = first_indices(self._extras | {"own_joints": states["joints"], "own_pose": states["pose"]})
         gaussian = self.state, self.offset, self.covariance, self.spread, self.withheld
         rest = self.motion, self.motion_variance, self.map_to_odom, self.last_window, self.joint_limit
-        self._describe = bind(describe, (at, chain, *gaussian, *rest), self.state, 0.0, 0.0)
+        self._describe = bind(describe, (at, chain, *gaussian, *rest), bytearray(), 0.0, 0.0)
 
-    def describe(self, time: float) -> Array:
-        """The data of an `Estimate`."""
-        data = np.zeros(self._length)
-        self._describe(data, time, self.observability)
-        return data
+    def describe(self, time: float) -> Estimate:
+        buffer = bytearray(self._size)
+        self._describe(buffer, time, self.observability)
+        return Estimate(buffer, self._extras)
 
     def map_pose(self) -> Array:
         """The published pose, in the map frame."""

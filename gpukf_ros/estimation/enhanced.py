@@ -5,7 +5,6 @@ import numpy as np
 from gpukf_ros.estimation.acquisition import Acquisition
 from gpukf_ros.estimation.adaptation import adapt
 from gpukf_ros.estimation.belief import YAW, Belief
-from gpukf_ros.estimation.binding import bind
 from gpukf_ros.estimation.chain import LAG
 from gpukf_ros.estimation.dynamics import Dynamics
 from gpukf_ros.estimation.gyro_check import SIGN
@@ -23,6 +22,7 @@ from gpukf_ros.estimation.start_shape import weigh_usual_start
 from gpukf_ros.estimation.state import declare_states
 from gpukf_ros.estimation.translation import couple_translation
 from proprio_ros.estimation.estimate import Array
+from proprio_ros.estimation.jit import bind
 from proprio_ros.estimation.kalman import NIS_ONLY, NO_GATE, marginalise
 
 

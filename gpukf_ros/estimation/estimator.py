@@ -15,7 +15,6 @@ from gpukf_ros.estimation.gp import GaussianProcess
 from gpukf_ros.estimation.gyro_check import GyroCheck
 from gpukf_ros.estimation.health import filter_notices, sensor_notices
 from gpukf_ros.estimation.model import Model, load_model
-from gpukf_ros.estimation.output import extras
 from gpukf_ros.estimation.parameters import EstimatorParameters
 from gpukf_ros.estimation.published import PublishedFilter
 from gpukf_ros.estimation.sensors import COMMAND_AGE, COMMAND_HOLDS, FAULT, SPEED_AGE, Sensors
@@ -69,7 +68,6 @@ class Estimator:
         is_published = settings.method in ("paper", "gp")
         self._gps = [GaussianProcess(fit) for fit in model.gps[settings.method]] if model and is_published else []
         self._dynamics = dynamics_of(settings, model, self._parameters.untrained, self._parameters.adaptation)
-        self._extras = extras(settings.links)
         self._period = 1 / settings.update_rate
 
         # Run every kernel once, so that none compiles later.
@@ -135,7 +133,7 @@ class Estimator:
         self._time = time
         if heading is not None or fix is not None:
             self._aid(heading, fix)
-        estimate = Estimate(self.filter.describe(time), self._extras)
+        estimate = self.filter.describe(time)
         if publish:
             publish(estimate)
         if self._fixes and not self._sensors.elapsed:

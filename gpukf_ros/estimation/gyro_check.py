@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from gpukf_ros.estimation.binding import bind
 from gpukf_ros.estimation.chain import balance
 from gpukf_ros.estimation.sensors import Window
 from proprio_ros.estimation.estimate import Array
-from proprio_ros.estimation.jit import kernel
+from proprio_ros.estimation.jit import bind, kernel
 from proprio_ros.estimation.parameters import Parameters, tuned
 
 

@@ -14,12 +14,11 @@ import numpy as np
 
 from gpukf_ros.estimation.adaptation import adapt
 from gpukf_ros.estimation.belief import Belief
-from gpukf_ros.estimation.binding import bind
 from gpukf_ros.estimation.chain import LAG, balance
 from gpukf_ros.estimation.dynamics import Dynamics
 from gpukf_ros.estimation.sensors import Window
 from proprio_ros.estimation.estimate import Array
-from proprio_ros.estimation.jit import kernel
+from proprio_ros.estimation.jit import bind, kernel
 from proprio_ros.estimation.kalman import update
 from proprio_ros.estimation.routine import routine
 from proprio_ros.estimation.ukf import linearise, spread_points

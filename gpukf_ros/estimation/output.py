@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from gpukf_ros.estimation.chain import HEADING, LINK_X, LINK_Y, locate
 from proprio_ros.estimation.estimate import EXTRAS, Array, Odometry, lay_out
 from proprio_ros.estimation.jit import kernel
@@ -18,6 +20,7 @@ OUT_OF_PLANE_VARIANCE = 1e-6  # of height, roll and pitch, which a robot on the 
 def extras(links: int) -> dict[str, slice]:
     """The estimate's own outputs. Link poses are x, y, yaw in base_link; `observability` is Λ in 1/s.
 
+    `link_quaternions` has the z and w of each link's yaw.
     `last_window` has the mean rim command of each wheel, and then the rate that the model expected of each link.
     """
     joints = links - 1
@@ -27,6 +30,7 @@ def extras(links: int) -> dict[str, slice]:
         joint_covariance=joints**2,
         observability=1,
         link_poses=3 * links,
+        link_quaternions=2 * links,
         map_to_odom=3,
         last_window=2 * links,
     )
@@ -71,11 +75,12 @@ def describe(
     map_to_odom: Array,
     last_window: Array,
     joint_limit: float,
-    data: Array,
+    buffer: bytearray,
     time: float,
     observability: float,
 ) -> None:
-    """Fill `data`, which is zero. `at` places each extra in it, and `own_joints` and `own_pose` in `state`."""
+    """Fill `buffer`, which is zero. `at` places each extra in it, and `own_joints` and `own_pose` in `state`."""
+    data = np.frombuffer(buffer, np.float64)
     odometry: Any = data[:EXTRAS].view(ODOMETRY)[0]
     odometry.time = time
     pose = plus(load_at(state, at.own_pose), load_at(offset, at.own_pose))
@@ -96,6 +101,8 @@ def describe(
     for k in range(joints + 1):
         first = at.link_poses + 3 * k
         data[first], data[first + 1], data[first + 2] = links[LINK_X, k], links[LINK_Y, k], links[HEADING, k]
+        z = at.link_quaternions + 2 * k
+        data[z], data[z + 1] = math.sin(links[HEADING, k] / 2), math.cos(links[HEADING, k] / 2)
     for axis in range(3):
         data[at.map_to_odom + axis] = map_to_odom[axis]
     for index in range(len(last_window)):

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpukf_ros.estimation.binding import bind
 from gpukf_ros.estimation.chain import LAG, RADIUS
 from proprio_ros.estimation.estimate import Array, Values
-from proprio_ros.estimation.jit import kernel
+from proprio_ros.estimation.jit import bind, kernel
 from proprio_ros.estimation.parameters import Parameters, from_setting, tuned
 from proprio_ros.estimation.routine import routine
 from proprio_ros.estimation.vectors import low_pass_share

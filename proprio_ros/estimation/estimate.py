@@ -1,6 +1,7 @@
 """What an estimator is, and what it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
+from struct import Struct
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -30,6 +31,7 @@ TIME, POSITION, ORIENTATION, POSE_COVARIANCE, LINEAR_VELOCITY, ANGULAR_VELOCITY,
     part.start for part in Odometry.slices().values()
 )
 EXTRAS = Odometry.slices()["twist_covariance"].stop
+_read_time: Callable[[bytearray], tuple[float]] = Struct(f"{8 * TIME}xd").unpack_from
 
 
 def lay_out(**sizes: int) -> dict[str, slice]:
@@ -40,11 +42,16 @@ def lay_out(**sizes: int) -> dict[str, slice]:
 class Estimate:
     """The state of base_link at one instant. A robot's own outputs are read by name: `estimate["slip"]`."""
 
-    __slots__ = ("data", "extras")
+    __slots__ = ("buffer", "extras")
 
-    def __init__(self, data: Array, extras: Mapping[str, slice]) -> None:
-        self.data = data  # one flat array, so a kernel fills it and a message copies it in one call
+    def __init__(self, buffer: bytearray, extras: Mapping[str, slice]) -> None:
+        self.buffer = buffer  # a kernel fills it and messages are cut from it, so a live step never calls NumPy
         self.extras = extras
+
+    @property
+    def data(self) -> Array:
+        """All its numbers, as one flat array."""
+        return np.frombuffer(self.buffer)
 
     def __getitem__(self, name: str) -> Array:
         return self.data[self.extras[name]]
@@ -52,7 +59,7 @@ class Estimate:
     @property
     def time(self) -> float:
         """Seconds, on the clock of the samples."""
-        return float(self.data[TIME])
+        return _read_time(self.buffer)[0]
 
     @property
     def position(self) -> Array:

@@ -12,11 +12,13 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
@@ -37,12 +39,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def entry_point(function: Function, *examples: object) -> Function:
-    """A kernel's compiled code for arguments of just these types, which no call then checks.
+def bind(function: Callable[..., Any], fixed: tuple[Any, ...], *examples: Any) -> Callable[..., Any]:
+    """A kernel, compiled now, with its first arguments `fixed`. The others must have the types of the `examples`.
 
-    Finding the code by the arguments' types takes Numba a microsecond for each record, on every call.
+    No call checks that, which would take Numba a microsecond for each record. Of a record it reads only `data`,
+    for which NumPy describes every field anew, so that is taken once here.
     """
-    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, examples))))
+    compiled = cast(Any, function).compile(tuple(map(numba.typeof, (*fixed, *examples))))
+    return partial(
+        compiled, *(SimpleNamespace(data=each.data) if isinstance(each, np.void) else each for each in fixed)
+    )
 
 
 def can_cache() -> bool:

@@ -27,7 +27,7 @@ from proprio_ros.files import atomic_folder
 from proprio_ros.frames import prefix_for
 from proprio_ros.messages.bag import Bag, BagWriter
 from proprio_ros.messages.types import Message
-from proprio_ros.outputs import limit_rate
+from proprio_ros.outputs import Output, Router, Send, limit_rate
 from proprio_ros.pipeline import Pipeline, join_receivers
 from proprio_ros.problems import InputError, Level
 from proprio_ros.recording import bag_topics
@@ -96,7 +96,7 @@ def _run(
 
     def record() -> None:
         if pending:
-            rows = np.concatenate([estimate.data for estimate in pending]).reshape(len(pending), -1)
+            rows = np.frombuffer(b"".join([estimate.buffer for estimate in pending])).reshape(len(pending), -1)
             recorder.add(Estimates(rows, pending[0].extras))
             pending.clear()
 
@@ -164,18 +164,20 @@ def _publishing(robot: Robot[Any], pipeline: Pipeline, path: Path) -> Iterator[N
     """Within the block, what a node would publish goes to an MCAP file too."""
     settings, keep, folder = pipeline.settings, pipeline.on_estimate, path.with_suffix("")
     outputs = robot.outputs(settings, pipeline.inputs, prefix_for(settings.namespace, settings.frame_prefix))
-    topics = [str(PurePosixPath("/", settings.namespace.strip("/"), output.topic)) for output in outputs]
+    now = 0  # ns
 
-    def write(stamp: int, estimate: Estimate) -> None:
-        for topic, output in zip(topics, outputs, strict=True):
-            if raw := output.encode(stamp, estimate):
-                writer.write(topic, output.msgtype, stamp, raw)
+    def writing(output: Output) -> Send:
+        topic = str(PurePosixPath("/", settings.namespace.strip("/"), output.topic))
+        return lambda raw: writer.write(topic, output.msgtype, now, raw)
 
     def keep_and_publish(stamp: int, estimate: Estimate) -> None:
+        nonlocal now
+        now = stamp
         keep(stamp, estimate)
         publish(stamp, estimate)
 
-    publish, pipeline.on_estimate = limit_rate(settings.output_rate, write), keep_and_publish
+    publish = limit_rate(settings.output_rate, Router([(output, writing(output)) for output in outputs]).publish)
+    pipeline.on_estimate = keep_and_publish
     with BagWriter(folder) as writer:
         yield
     next(folder.glob("*.mcap")).rename(path)

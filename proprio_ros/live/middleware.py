@@ -1,7 +1,8 @@
 """The one setting of the middleware that the nodes choose for themselves.
 
 For each reliable message Fast DDS starts a timer, after which a subscriber may ask for it again. Its default of zero
-wakes another thread on every publish, which is a tenth of a node's CPU. At 10 ms, one timer serves many messages.
+wakes another thread on every publish, which is a tenth of a node's CPU. At 50 ms, one timer serves many messages.
+That is half of what a publisher keeps at 1 kHz, so a message that was lost is still there to be sent again.
 """
 
 import os

@@ -96,12 +96,13 @@ class EstimatorNode(Node):
 
     def _follow_driver(self) -> None:
         """Connect afresh if another driver, or more of this one, has appeared. The pose stays."""
-        pipeline, last = self._connection.pipeline, self._outlets.last
+        pipeline = self._connection.pipeline
         if pipeline.steps and not self._connection.has_sensors():
             return  # the driver is only restarting
         if self._robot.resolve(self._settings, self._topics) != pipeline.settings:
             self._connection.close()
             self._connection = self._connect()
+            last = pipeline.last
             if pose := pipeline.pending_pose or (last and (last.position, last.orientation)):
                 self._connection.pipeline.set_pose(*pose)
 
@@ -111,7 +112,7 @@ class EstimatorNode(Node):
         if clock and not clock.time and pipeline.aligner.channels and clock.inlet:
             notices.append(Notice("clock", Level.WARN, "use_sim_time is set, but nothing comes on /clock"))
         load, figures["load"] = self._load.measure(pipeline.steps, self._inbox.dropped)
-        if figures["load"]["step rate (Hz)"] and (estimate := self._outlets.last):
+        if figures["load"]["step rate (Hz)"] and (estimate := pipeline.last):
             figures["state"] = state_figures(estimate) | self._robot.values(estimate)
             faults = [notice for notice in notices if notice.level]
             summary = f"see {', '.join(dict.fromkeys(notice.subject for notice in faults))}" if faults else "estimating"

@@ -1,16 +1,15 @@
 """The publishers of a robot's outputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.validate_topic_name import validate_topic_name
 from tf2_ros import TransformBroadcaster
 
-from proprio_ros.estimation.estimate import Estimate
 from proprio_ros.live.inbox import Inbox, message_class, raw_sender
 from proprio_ros.live.rivals import Rivals
-from proprio_ros.outputs import TF_TOPIC, Output
+from proprio_ros.outputs import TF_TOPIC, Output, Router
 from proprio_ros.problems import Notice
 
 OUTPUT_DEPTH = 100  # outputs are reliable, so that any subscriber hears them
@@ -18,12 +17,12 @@ OUTPUT_DEPTH = 100  # outputs are reliable, so that any subscriber hears them
 
 class Outlets:
     def __init__(self, node: Node, inbox: Inbox) -> None:
-        self.last: Estimate | None = None  # to have been published
         self._node, self._inbox = node, inbox
         self._outputs: Sequence[Output] = ()
         self._publishers: dict[tuple[str, str], Any] = {}  # by topic and type
         self._rivals: Rivals | None = None
-        self._active: list[tuple[Callable[[int, Estimate], bytes | None], Callable[[bytes], None]]] = []
+        self._router = Router()
+        self.publish = self._router.publish
 
     def offer(self, outputs: Sequence[Output]) -> None:
         """Publish these from now on. A topic that stays keeps its publisher, so its subscribers miss nothing."""
@@ -43,18 +42,13 @@ class Outlets:
     def choose(self) -> None:
         """Leave out the optional outputs that no one reads."""
         rivals = self._rivals if self._rivals and self._rivals.is_listening else None
-        self._active = []
+        routes = []
         for output in self._outputs:
             publisher = self._publishers[output.topic, output.msgtype]
             if not output.on_demand or publisher.get_subscription_count():
                 send = raw_sender(publisher)
-                self._active.append((output.encode, rivals.remembering(send) if rivals and output.edges else send))
-
-    def publish(self, stamp: int, estimate: Estimate) -> None:
-        for encode, send in self._active:
-            if (raw := encode(stamp, estimate)) is not None:
-                send(raw)
-        self.last = estimate
+                routes.append((output, rivals.remembering(send) if rivals and output.edges else send))
+        self._router.set_routes(routes)
 
     def notices(self) -> list[Notice]:
         notices = self._rivals.notices() if self._rivals else []

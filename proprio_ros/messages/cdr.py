@@ -24,6 +24,7 @@ Reader: TypeAlias = Callable[[bytes], Numbers]
 MESSAGE_LIMIT = 2**18  # bytes; a JointState of a thousand joints takes a quarter of it
 ENCAPSULATION = 4  # bytes before the first field; alignment counts from their end
 STAMP = ["header.stamp.sec", "header.stamp.nanosec"]
+STAMP_BYTES = struct.Struct("<iI")
 BARE_STAMP = ["stamp.sec", "stamp.nanosec"]
 CODES = {"bool": "?", "byte": "B", "char": "B", "float32": "f", "float64": "d"} | {
     f"{sign}int{bits}": code.upper() if sign else code
@@ -167,8 +168,6 @@ class Decoder(dict[int, list[tuple[Reader, Numbers, Any]]]):
 class Template:
     """One message whose strings and lengths are fixed, and whose numbers and stamps are filled in for each use."""
 
-    _pack_stamp = struct.Struct("<iI").pack_into
-
     def __init__(self, msgtype: str, fields: Mapping[str, Any]) -> None:
         """`fields` gives strings by path, and the length of each sequence or its strings; the rest is zero."""
         self.msgtype = msgtype
@@ -176,17 +175,20 @@ class Template:
         self._buffer = bytearray(typestore().serialize_cdr(message, msgtype, little_endian=True))
         self._layout = Layout(msgtype, bytes(self._buffer))
         headers = [path.removesuffix("frame_id") for path in self._layout.texts if path.endswith("header.frame_id")]
-        self._stamps = [self._layout.locate(f"{header}stamp.sec")[0] for header in headers]
+        self.stamp_offsets = [self.offset(f"{header}stamp.sec") for header in headers]
+
+    def offset(self, path: str) -> int:
+        return self._layout.locate(path)[0]
 
     def doubles(self, path: str, count: int) -> Array:
         """A writable view of `count` float64 fields that follow one another, from `path` on."""
-        return np.frombuffer(self._buffer, "<f8", count, self._layout.locate(path)[0])
+        return np.frombuffer(self._buffer, "<f8", count, self.offset(path))
 
     def stamped(self, stamp: int) -> bytes:
         """The message as it stands, with `stamp` (ns) in every header."""
         seconds, nanoseconds = divmod(stamp, SECOND)
-        for offset in self._stamps:
-            self._pack_stamp(self._buffer, offset, seconds, nanoseconds)
+        for offset in self.stamp_offsets:
+            STAMP_BYTES.pack_into(self._buffer, offset, seconds, nanoseconds)
         return bytes(self._buffer)
 
 

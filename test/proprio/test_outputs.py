@@ -1,7 +1,7 @@
 import pytest
 
 from proprio_ros.frames import prefix_for
-from proprio_ros.outputs import Output, limit_rate, slow, transform_output
+from proprio_ros.outputs import Output, Router, limit_rate, transform_output
 from proprio_ros.settings import OutputSettings
 
 
@@ -28,5 +28,8 @@ def test_the_output_rate_counts_in_measurement_time():
 
 
 def test_a_slow_output_is_sent_fifty_times_a_second():
-    output = slow(Output("bias", "", lambda stamp, _: b"sent"))
-    assert [stamp for stamp in range(0, 50, 2) if output.encode(stamp * 10**6, None)] == [0, 20, 40]
+    fast, slow, output = [], [], Output("bias", "", lambda stamp, _: stamp // 10**6)
+    router = Router([(output, fast.append), (output._replace(is_slow=True), slow.append)])
+    for stamp in range(0, 50, 2):
+        router.publish(stamp * 10**6, None)
+    assert (fast, slow) == (list(range(0, 50, 2)), [0, 20, 40])

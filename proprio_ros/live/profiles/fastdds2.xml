@@ -2,7 +2,7 @@
 <!-- For Fast DDS 2. middleware.py gives the reason. -->
 <profiles xmlns="http://www.eprosima.com">
   <data_writer profile_name="outputs" is_default_profile="true">
-    <times><nackSupressionDuration><sec>0</sec><nanosec>10000000</nanosec></nackSupressionDuration></times>
+    <times><nackSupressionDuration><sec>0</sec><nanosec>50000000</nanosec></nackSupressionDuration></times>
   </data_writer>
   <data_writer profile_name="service"><times/></data_writer>
 </profiles>

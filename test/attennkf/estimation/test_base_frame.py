@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from attennkf_ros.estimation.base_frame import BaseFrame
-from attennkf_ros.estimation.output import EXTRAS
+from attennkf_ros.estimation.output import EXTRAS, QuadrupedOdometry
 from proprio_ros.estimation.estimate import Estimate
 
 OFFSET, TURN = np.array([0.1, 0.0, -0.3]), Rotation.from_euler("xyz", [0.1, -0.2, 0.7])
@@ -12,7 +12,7 @@ ATTITUDE = Rotation.from_euler("xyz", [0.2, 0.1, 2.0])
 
 
 def trunk(position=(1, 2, 3), attitude=ATTITUDE):
-    estimate = Estimate(np.zeros(max(part.stop for part in EXTRAS.values())), EXTRAS)
+    estimate = Estimate(bytearray(QuadrupedOdometry.dtype.itemsize), EXTRAS)
     estimate.position[:], estimate.orientation[:] = position, attitude.as_quat()
     return estimate
 
@@ -24,12 +24,15 @@ def test_twist_and_covariance_follow_a_small_motion():
     before.linear_velocity[:], before.angular_velocity[:] = linear, angular
     error = np.r_[ATTITUDE.apply(linear), ATTITUDE.apply(angular)]
     before.pose_covariance[:] = np.outer(error, error)
+    before.twist_covariance[:] = np.outer(np.r_[linear, angular], np.r_[linear, angular])
     first, second = BASE.estimate(before), BASE.estimate(after)
     moved = (second.position - first.position) / step
     assert first.position == pytest.approx(before.position + ATTITUDE.apply(OFFSET))
     assert first.linear_velocity == pytest.approx(Rotation.from_quat(first.orientation).inv().apply(moved), abs=1e-5)
     assert first.angular_velocity == pytest.approx(TURN.inv().apply(angular))
     assert first.pose_covariance[:3, :3] == pytest.approx(np.outer(moved, moved), abs=1e-5)
+    twist = np.r_[first.linear_velocity, first.angular_velocity]
+    assert first.twist_covariance == pytest.approx(np.outer(twist, twist))
 
 
 def test_the_feet_and_the_ground_stay_where_they_are_in_the_world():
