@@ -62,8 +62,10 @@ class Router:
 
     def publish(self, stamp: int, estimate: Estimate) -> None:
         last_slot, self._slot = self._slot, stamp // _SLOW_PERIOD
-        for encode, send in self._fast if self._slot == last_slot else self._all:
-            if (raw := encode(stamp, estimate)) is not None:
+        due = self._fast if self._slot == last_slot else self._all
+        # All are encoded first: a subscriber that the first message wakes then finds the others too.
+        for send, raw in [(send, encode(stamp, estimate)) for encode, send in due]:
+            if raw is not None:
                 send(raw)
 
 

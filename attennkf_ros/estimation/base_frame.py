@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from attennkf_ros.estimation.legs import LEG_COUNT
-from attennkf_ros.estimation.output import QuadrupedOdometry
+from attennkf_ros.estimation.output import ESTIMATE, QuadrupedOdometry
 from proprio_ros import quaternions
 from proprio_ros.estimation.estimate import Array, Estimate, Values
 from proprio_ros.estimation.jit import bind, kernel
@@ -34,7 +34,6 @@ from proprio_ros.estimation.vectors import (
     transpose,
 )
 
-ESTIMATE = QuadrupedOdometry.dtype
 LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
 LINEAR, ANGULAR = 0, 3  # where each half of a 6 × 6 covariance starts
 

@@ -49,6 +49,7 @@ class QuadrupedOdometry(Odometry):
     attention: Array = array(WINDOW)
 
 
+ESTIMATE = QuadrupedOdometry.dtype  # with which a kernel reads `Estimate.buffer`
 EXTRAS = {name: part for name, part in QuadrupedOdometry.slices().items() if name not in Odometry.slices()}
 
 

@@ -4,7 +4,9 @@ A pose is (x, y, yaw) for a robot on a plane and (x, y, z, yaw) for any other: g
 """
 
 import math
+from bisect import bisect_right
 from collections import deque
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -131,15 +133,21 @@ class PoseFixes:
 
     def nearest(self, time: float) -> Estimate | None:
         """Of the estimates that are remembered."""
-        return min(self._track, key=lambda each: abs(each.time - time), default=None)
+        return min(self._around(time), key=lambda each: abs(each.time - time), default=None)
+
+    def _around(self, time: float) -> list[Estimate]:
+        """The last remembered estimate up to `time` and the first after it, where there are such."""
+        after = bisect_right(self._track, time, key=attrgetter("time"))
+        return [self._track[index] for index in (after - 1, after) if 0 <= index < len(self._track)]
 
     def _odom_pose_at(self, time: float, now: float, odom_pose: Array) -> Array:
         """The pose at an earlier time, from the estimates that were remembered."""
         axes = len(odom_pose) - 1
-        past = ((each.time, *each.position[:axes], yaw_of(each.orientation)) for each in self._track)
-        track = np.array([*past, (now, *odom_pose)])
-        track[:, -1] = np.unwrap(track[:, -1])
-        return np.array([np.interp(time, track[:, 0], column) for column in track[:, 1:].T])
+        known = [(each.time, level_pose(each, axes)) for each in self._around(time)] + [(now, odom_pose)] * 2
+        (start, first), (end, second) = known[:2]
+        change = second - first
+        change[-1] = wrap(change[-1])
+        return first + change * (min(max((time - start) / (end - start), 0.0), 1.0) if end > start else 0.0)
 
     def _apply(self, fix: PoseFix, now: float, odom_pose: Array) -> str:
         """Returns why the fix is refused, or "" if it is used."""
@@ -227,6 +235,11 @@ class PoseFixes:
         return [Notice("pose fixes", Level.OK, counts)] if self.used else []
 
 
+def level_pose(estimate: Estimate, axes: int = 3) -> Array:
+    """That many axes of its position, and its yaw."""
+    return np.array([*estimate.position.tolist()[:axes], yaw_of(estimate.orientation.tolist())])
+
+
 def _steps(first: _Sighting, second: _Sighting) -> tuple[complex, complex]:
     """The level way from one to the other, in the map and in odom."""
     return complex(*(second.in_map - first.in_map)[:2]), complex(*(second.in_odom - first.in_odom)[:2])
@@ -234,5 +247,5 @@ def _steps(first: _Sighting, second: _Sighting) -> tuple[complex, complex]:
 
 def _is_well_formed(pose: Array, covariance: Array) -> bool:
     """False for NaN too."""
-    is_bounded = np.all(np.abs(pose) < LARGEST_POSE) and np.all(np.abs(covariance) < LARGEST_VARIANCE)
+    is_bounded = np.abs(pose).max() < LARGEST_POSE and np.abs(covariance).max() < LARGEST_VARIANCE
     return bool(is_bounded and np.linalg.eigvalsh(covariance)[0] > 0)

@@ -45,6 +45,8 @@ def bind(function: Callable[..., Any], fixed: tuple[Any, ...], *examples: Any) -
     No call checks that, which would take Numba a microsecond for each record. Of a record it reads only `data`,
     for which NumPy describes every field anew, so that is taken once here.
     """
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return partial(function, *fixed)
     compiled = cast(Any, function).compile(tuple(map(numba.typeof, (*fixed, *examples))))
     return partial(
         compiled, *(SimpleNamespace(data=each.data) if isinstance(each, np.void) else each for each in fixed)

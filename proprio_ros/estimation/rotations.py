@@ -99,6 +99,7 @@ def rotation_matrix(orientation: Values) -> Array:
     return np.array(from_quaternion(orientation))
 
 
+@routine
 def wrap(angle: float) -> float:
     """The same angle within ±π."""
-    return math.remainder(angle, math.tau)
+    return (angle + math.pi) % (2 * math.pi) - math.pi

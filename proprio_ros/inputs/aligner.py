@@ -39,7 +39,8 @@ class Aligner:
         channel.start(self.timeline)
         self.channels.append(channel)
         self._leading = [channel for channel in self.channels if channel.leads]
-        self._awaited = [channel for channel in self.channels if channel.role is not Role.ASIDE]
+        # The last first: streams tend to keep their order, and waiting for that one spares a look after each other.
+        self._awaited = [channel for channel in reversed(self.channels) if channel.role is not Role.ASIDE]
         return channel
 
     def push(
@@ -68,11 +69,10 @@ class Aligner:
         if placed >= channel.next_review and stamp == channel.newest:
             self._screening.review(channel, received)
             stamp = channel.newest
-        if channel.leads:
-            timeline = self.timeline
-            if stamp > timeline.now:
-                timeline.now, timeline.arrival, self._expired = stamp, received, stamp - self._max_wait
-        elif channel is not self.waiting_for:
+        timeline, awaited = self.timeline, self.waiting_for
+        if channel.leads and stamp > timeline.now:
+            timeline.now, timeline.arrival, self._expired = stamp, received, stamp - self._max_wait
+        elif channel is not awaited and (not channel.leads or (awaited and stamp == timeline.now)):
             return None
         return self._advance(channel)
 

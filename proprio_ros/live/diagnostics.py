@@ -20,6 +20,11 @@ class Diagnostics:
 
     def publish(self, stamp: int, notices: Sequence[Notice], figures: Mapping[str, Figures]) -> None:
         """`figures` are by subject."""
+        if self._publisher.get_subscription_count():
+            self._publisher.publish(self._message(stamp, notices, figures))
+        self._log_changes(notices)
+
+    def _message(self, stamp: int, notices: Sequence[Notice], figures: Mapping[str, Figures]) -> DiagnosticArray:
         message = DiagnosticArray()
         message.header.stamp = Time(sec=stamp // SECOND, nanosec=stamp % SECOND)
         message.status = [
@@ -32,8 +37,7 @@ class Diagnostics:
             )
             for subject, level, text in notices
         ]
-        self._publisher.publish(message)
-        self._log_changes(notices)
+        return message
 
     def _log_changes(self, notices: Sequence[Notice]) -> None:
         # Counts and ages change every second; the words around them say whether it is news.

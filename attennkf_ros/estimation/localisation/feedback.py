@@ -10,6 +10,7 @@ from attennkf_ros.estimation.memory import Memory
 from attennkf_ros.estimation.settings import EstimatorSettings
 from proprio_ros.estimation.estimate import Estimate
 
+ROUNDING = 1e-5  # s: a stamp this little before the end of a period is meant to be on it
 LARGEST_DRIFT = np.array(Drift(0.2, 0.1, 0.05, 0.02))  # more than any robot has: then the fixes are at fault
 
 
@@ -31,7 +32,7 @@ class MapFeedback:
     def update(self, estimate: Estimate) -> None:
         # Whole periods of the samples' clock, so that a live node and a replay update at the same steps.
         self.since = estimate.time
-        self.until = (estimate.time // self._period + 1) * self._period
+        self.until = ((self.since + ROUNDING) // self._period + 1) * self._period - ROUNDING
         if self.localiser.update(estimate):
             self._estimate.map_to_odom[:] = self.localiser.map_to_odom
             self._estimate.map_pose_covariance[:] = self.localiser.covariance.ravel()

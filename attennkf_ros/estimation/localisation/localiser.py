@@ -8,7 +8,6 @@ import numpy as np
 
 from attennkf_ros.estimation.localisation.map_filter import POSE, Drift, MapFilter, MapParameters
 from proprio_ros import quaternions
-from proprio_ros.estimation import poses
 from proprio_ros.estimation.estimate import Array, Estimate
 from proprio_ros.estimation.fixes import (
     NO_YAW_VARIANCE,
@@ -17,9 +16,10 @@ from proprio_ros.estimation.fixes import (
     PoseFix,
     PoseFixes,
     SpatialFix,
+    level_pose,
 )
 from proprio_ros.estimation.parameters import Parameters, tuned
-from proprio_ros.estimation.rotations import quaternion, rotation_matrix, yaw_of
+from proprio_ros.estimation.rotations import quaternion, rotation_matrix
 from proprio_ros.problems import InputError, Level, Notice
 
 LEVEL_AXES = np.ix_([0, 1, 2, 5], [0, 1, 2, 5])  # x, y, z and yaw in a 6 × 6 covariance
@@ -71,14 +71,15 @@ class Localiser:
     def update(self, estimate: Estimate) -> bool:
         """Returns whether `map_to_odom` and `covariance` have changed."""
         if self._has_jumped:
-            self._fixes.move_odom(_level_pose(estimate))
+            self._fixes.move_odom(level_pose(estimate))
             self._last, self._has_jumped = None, False
         self._fixes.remember(estimate)
         if not (self._waiting or self._fixes.used):
             return False
-        pose = _level_pose(estimate)
+        pose = level_pose(estimate)
         if self._fixes.used and self._last:
-            self._predict(self._last, estimate, pose)
+            self._filter.predict(self._last, estimate)
+            self._fixes.keep_odom_at(pose)
         self._last = estimate
         if fix := self._take_newest(estimate.time):
             with np.errstate(all="ignore"):  # numbers that overflow make a malformed fix, which is refused
@@ -95,15 +96,6 @@ class Localiser:
         tilt = math.degrees(math.acos(min(self._levelling[2, 2], 1.0)))
         message = f"it is tilted by {tilt:.0f}°; if the sensor is tilted instead, declare its frame on /tf_static"
         return self._fixes.notices() + ([Notice("map", Level.OK, message)] if tilt else [])
-
-    def _predict(self, last: Estimate, estimate: Estimate, pose: Array) -> None:
-        step = poses.compose(poses.invert(_level_pose(last)), pose)
-        contact = estimate["contact"]
-        slip = float(estimate["slip"][contact > 0].min()) if contact.any() else 0.0
-        heading_variance = max(estimate.pose_covariance[5, 5] - last.pose_covariance[5, 5], 0.0)
-        velocity_variance = estimate.twist_covariance.diagonal()[:3].mean()
-        self._filter.predict(step, abs(estimate.time - last.time), velocity_variance, slip, heading_variance)
-        self._fixes.keep_odom_at(pose)
 
     def _take_newest(self, now: float) -> SpatialFix | None:
         """A fix that is ahead of the sensors waits for them, unless it is so far ahead that it will be refused."""
@@ -129,8 +121,7 @@ class Localiser:
             attitude = self._levelling @ attitude
         position = self._pivot + self._levelling @ (fix.position - self._pivot) - attitude @ lever
 
-        axes = np.kron(np.eye(2), self._levelling)
-        covariance = (axes @ covariance @ axes.T)[LEVEL_AXES]
+        covariance = _turned(covariance, self._levelling)[LEVEL_AXES]
         floors = np.square([p.position_floor] * 3 + [p.heading_floor])
         covariance += np.diag((floors - np.abs(covariance.diagonal())).clip(0))
         if covariance[2, 2] >= UNKNOWN_VARIANCE:
@@ -151,7 +142,7 @@ class Localiser:
             self._pivot = np.array(fix.position, float)
 
     def _write(self, estimate: Estimate) -> None:
-        *shift, yaw = self._fixes.map_to_odom
+        *shift, yaw = self._fixes.map_to_odom.tolist()
         cos, sin, back = math.cos(yaw), math.sin(yaw), self._levelling.T
         heading = np.array([(cos, -sin, 0.0), (sin, cos, 0.0), (0.0, 0.0, 1.0)])
         self.map_to_odom[:3] = self._pivot + back @ (shift - self._pivot)
@@ -159,8 +150,11 @@ class Localiser:
         level = np.zeros((6, 6))
         level[3:5, 3:5] = heading[:2, :2] @ estimate.pose_covariance[3:5, 3:5] @ heading[:2, :2].T
         level[LEVEL_AXES] = self._filter.covariance[POSE, POSE]
-        self.covariance = (back @ level.reshape(2, 3, 2, 3).swapaxes(1, 2) @ back.T).swapaxes(1, 2).reshape(6, 6)
+        self.covariance = _turned(level, back)
 
 
-def _level_pose(estimate: Estimate) -> Array:
-    return np.array([*estimate.position, yaw_of(estimate.orientation)])
+def _turned(covariance: Array, rotation: Array) -> Array:
+    """A pose's 6 × 6 covariance in other axes."""
+    both = np.zeros((6, 6))
+    both[:3, :3] = both[3:, 3:] = rotation
+    return both @ covariance @ both.T

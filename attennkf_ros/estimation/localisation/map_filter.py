@@ -16,11 +16,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from attennkf_ros.estimation.legs import LEG_COUNT
+from attennkf_ros.estimation.output import ESTIMATE, QuadrupedOdometry
 from proprio_ros.estimation import kalman
-from proprio_ros.estimation.estimate import Array
+from proprio_ros.estimation.estimate import Array, Estimate
+from proprio_ros.estimation.jit import bind, kernel
 from proprio_ros.estimation.parameters import Parameters, tuned
-from proprio_ros.estimation.rotations import wrap
+from proprio_ros.estimation.rotations import wrap, yaw_of
+from proprio_ros.estimation.routine import routine
 from proprio_ros.estimation.states import State, States
+from proprio_ros.estimation.vectors import load, subtract
 
 
 class MapParameters(Parameters):
@@ -60,7 +65,8 @@ X, Y, Z = range(STATES.first("position"), STATES["position"].stop)
 HEADING, STRIDE, STRIDE_ANGLE, TURN_SCALE, TURN_BIAS = map(
     STATES.first, ("heading", "stride", "stride_angle", "turn_scale", "turn_bias")
 )
-POSE, HANDED_OVER, RISE = slice(X, HEADING + 1), slice(STRIDE, TURN_BIAS + 1), STATES["rise"]
+CLIMB, SLOPE_X, SLOPE_Y = range(STATES.first("rise"), STATES["rise"].stop)
+POSE, HANDED_OVER = slice(X, HEADING + 1), slice(STRIDE, TURN_BIAS + 1)
 
 
 class Drift(NamedTuple):
@@ -72,49 +78,76 @@ class Drift(NamedTuple):
     turn_bias: float  # rad/s
 
 
+@kernel
+def _predict(p: MapParameters, mean: Array, P: Array, walks: Array, before: bytearray, after: bytearray) -> None:
+    """Follow the odometry from one estimate's buffer to another's."""
+    last: QuadrupedOdometry = np.frombuffer(before, ESTIMATE)[0]
+    now: QuadrupedOdometry = np.frombuffer(after, ESTIMATE)[0]
+    dt, (dx, dy, dz) = abs(now.time - last.time), subtract(load(now.position), load(last.position))
+    yaw = yaw_of(last.orientation)
+    cos, sin = math.cos(mean[HEADING] - yaw), math.sin(mean[HEADING] - yaw)
+    x, y, turn = cos * dx - sin * dy, sin * dx + cos * dy, wrap(yaw_of(now.orientation) - yaw)
+    distance = math.hypot(x, y)
+    way = distance + abs(turn)
+    moving_time = min(dt, way / p.moving_speed)
+    mean[X], mean[Y], mean[HEADING] = mean[X] + x, mean[Y] + y, mean[HEADING] + turn
+    mean[Z] += dz + mean[CLIMB] * distance + mean[SLOPE_X] * x + mean[SLOPE_Y] * y
+
+    for target, source, derivative in (
+        (X, HEADING, -y), (X, STRIDE, x), (X, STRIDE_ANGLE, -y),
+        (Y, HEADING, x), (Y, STRIDE, y), (Y, STRIDE_ANGLE, x),
+        (Z, CLIMB, distance), (Z, SLOPE_X, x), (Z, SLOPE_Y, y),
+        (HEADING, TURN_SCALE, turn), (HEADING, TURN_BIAS, -moving_time),
+    ):  # fmt: skip
+        kalman.couple(P, target, source, derivative)
+    kalman.add_random_walks(P, walks, moving_time)
+    twist = now.twist_covariance
+    unseen = (twist[0, 0] + twist[1, 1] + twist[2, 2]) / 3 + (p.slip_speed * _least_stance_slip(now)) ** 2
+    for axis in (X, Y, Z):
+        P[axis, axis] += p.position_walk**2 * distance + unseen * dt * max(dt, p.velocity_error_time)
+    P[HEADING, HEADING] += p.heading_walk**2 * way + max(now.pose_covariance[5, 5] - last.pose_covariance[5, 5], 0.0)
+
+
+@routine
+def _least_stance_slip(estimate: QuadrupedOdometry) -> float:
+    least = math.inf
+    for leg in range(LEG_COUNT):
+        if estimate.contact[leg] > 0:
+            least = min(least, estimate.slip[leg])
+    return least if least < math.inf else 0.0
+
+
+@kernel
+def _update(P: Array, correction: Array, work: Array, residual: Array, H: Array, noise: Array, gate: float) -> float:
+    nis = kalman.update(P, correction, work, residual, ((X, H),), noise, gate, None)
+    kalman.symmetrise(P)
+    return nis
+
+
 class MapFilter:
     def __init__(self, parameters: MapParameters, on_drift: Callable[[Drift], None]) -> None:
-        self._parameters, self._on_drift = parameters, on_drift
+        self._on_drift = on_drift
         self.mean, self.covariance = STATES.initial_mean(parameters), STATES.prior_covariance(parameters)
-        self._walks = STATES.walk_variances(parameters)
-        self._work = np.zeros(kalman.work_shape(STATES.size, POSE.stop))
+        self._correction, self._H = np.zeros(STATES.size), np.eye(POSE.stop)
+        process = parameters.record(), self.mean, self.covariance, STATES.walk_variances(parameters)
+        self._predict = bind(_predict, process, bytearray(), bytearray())
+        fixed = self.covariance, self._correction, np.zeros(kalman.work_shape(STATES.size, POSE.stop))
+        self._update = bind(_update, fixed, self.mean, self._H, self._H, 0.0)
 
     def map_pose(self) -> Array:
         return self.mean[POSE].copy()
 
-    def predict(self, step: Array, dt: float, velocity_variance: float, slip: float, heading_variance: float) -> None:
-        """`step` is the odometry's x, y, z and yaw over `dt`, in the heading frame at its start.
-
-        The variances are the odometry's own: of its velocity along one axis, and what its heading has gained.
-        """
-        p, mean = self._parameters, self.mean
-        cos, sin = math.cos(mean[HEADING]), math.sin(mean[HEADING])
-        x, y, turn = cos * step[0] - sin * step[1], sin * step[0] + cos * step[1], wrap(step[3])
-        distance = math.hypot(x, y)
-        way = distance + abs(turn)
-        moving_time = min(dt, way / p.moving_speed)
-        mean[POSE] += x, y, step[2] + mean[RISE] @ (distance, x, y), turn
-
-        transition = np.eye(STATES.size)
-        transition[X : Y + 1, [HEADING, STRIDE, STRIDE_ANGLE]] = (-y, x, -y), (x, y, x)
-        transition[Z, RISE] = distance, x, y
-        transition[HEADING, [TURN_SCALE, TURN_BIAS]] = turn, -moving_time
-        noise = self._walks * moving_time
-        unseen = velocity_variance + (p.slip_speed * slip) ** 2
-        noise[X : Z + 1] = p.position_walk**2 * distance + unseen * dt * max(dt, p.velocity_error_time)
-        noise[HEADING] = p.heading_walk**2 * way + heading_variance
-        self.covariance = transition @ self.covariance @ transition.T + np.diag(noise)
+    def predict(self, last: Estimate, estimate: Estimate) -> None:
+        self._predict(last.buffer, estimate.buffer)
 
     def fuse(self, pose: Array, covariance: Array, gate: float) -> float:
-        rows = POSE.stop - math.isnan(pose[HEADING])
-        residual, correction = (pose - self.mean[POSE])[:rows], np.zeros(STATES.size)
-        blocks = ((X, np.eye(rows)),)
-        nis = kalman.update(self.covariance, correction, self._work, residual, blocks, covariance, gate, None)
+        rows, correction = POSE.stop - math.isnan(pose[HEADING]), self._correction
+        nis: float = self._update((pose - self.mean[POSE])[:rows], self._H, np.ascontiguousarray(covariance), gate)
         if nis < gate:
-            kalman.symmetrise(self.covariance)
             self._on_drift(Drift(*correction[HANDED_OVER].tolist()))
             correction[HANDED_OVER] = 0.0
             self.mean += correction
+            correction.fill(0.0)
         return nis
 
     def place(self, pose: Array, covariance: Array) -> None:

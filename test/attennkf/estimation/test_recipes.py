@@ -18,10 +18,9 @@ PAGE = Path(__file__).parents[3] / "docs/architecture.md"
 # The self-check would take most of that time, and changes no position.
 WALK = """
 import json, pickle, sys
-from attennkf_ros.estimation import base_frame, estimator, state
+from attennkf_ros.estimation import estimator, state
 from attennkf_ros.estimation.settings import EstimatorSettings
 from attennkf_ros.estimation.wiring import outputs
-estimator.bind = base_frame.bind = lambda function, fixed, *_: lambda: function(*fixed)
 outputs.check_self = lambda *_: None
 ekf = estimator.Estimator(EstimatorSettings(method="inekf"))
 last = ekf.step_many(pickle.load(sys.stdin.buffer))
