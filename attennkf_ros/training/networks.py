@@ -2,13 +2,16 @@
 
 The rows are every stream's first period, then every stream's second, and so on. So one `forward` serves training, on
 long stretches, and the robot, one period at a time. Flat rows export to far fewer ONNX operators than three axes do.
+Each *kind* of operator costs a live node more than many of one kind, as its code has left the processor's caches since
+the last period. So columns are picked and summed by products, and shapes change only by `reshape` and `split`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from attennkf_ros.estimation.legs import LEG_COUNT
 from attennkf_ros.estimation.signals import INPUT_NAMES, INPUT_SIZE, WINDOW, columns_of
@@ -38,11 +41,27 @@ def _head(inputs: int, outputs: int) -> nn.Linear:
     return head
 
 
+def _picking(columns: Any, width: int = INPUT_SIZE) -> Tensor:
+    """The matrix whose product with rows of that width gives these of their columns."""
+    return torch.eye(width)[:, columns]
+
+
+def _gru_cell(gru: nn.GRU, inputs: Tensor, state: Tensor) -> Tensor:
+    """One period of `gru`, without the operator that is made for long sequences."""
+    gates, new = slice(2 * gru.hidden_size), slice(2 * gru.hidden_size, None)
+    Wi, Wh, bi, bh = gru.all_weights[0]
+    both = linear(torch.cat([inputs, state], 1), torch.cat([Wi[gates], Wh[gates]], 1), bi[gates] + bh[gates])
+    reset, kept = both.sigmoid().split(gru.hidden_size, 1)
+    candidate = torch.addmm(bi[new] + reset * linear(state, Wh[new], bh[new]), inputs, Wi[new].T).tanh()
+    return candidate + kept * (state - candidate)
+
+
 def _recur(gru: nn.GRU, rows: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
     """The state in each row, and the next memory."""
+    if int(rows.shape[0]) == int(memory.shape[0]):
+        return (state := _gru_cell(gru, rows, memory)), state
     states, last = gru(rows.reshape(-1, int(memory.shape[0]), gru.input_size), memory[None].contiguous())
-    states = states.reshape(-1, gru.hidden_size)
-    return states, states if int(rows.shape[0]) == int(memory.shape[0]) else last[0]
+    return states.reshape(-1, gru.hidden_size), last[0]
 
 
 class Encoder(nn.Module):
@@ -78,14 +97,16 @@ class Feet(nn.Module):
         self.own = nn.Linear(FOOT_COLUMNS.shape[1], FOOT_WIDTH, bias=False)
         self.context = nn.Linear(FILTER_WIDTH, LEG_COUNT * FOOT_WIDTH)
         self.second, self.weights = nn.Linear(FOOT_WIDTH, FOOT_WIDTH), nn.Linear(FOOT_WIDTH, 3)
-        self.first_velocity = FOOT_COLUMNS[0].tolist().index(columns_of("stance_velocity")[0])
+        self.pick_velocity = _picking(np.isin(FOOT_COLUMNS[0], columns_of("stance_velocity")), FOOT_COLUMNS.shape[1])
+        self.sum_feet = torch.eye(3).repeat(LEG_COUNT, 1)
 
     def forward(self, feet: Tensor, context: Tensor) -> Tensor:
         """Each foot's features, and a weighted sum of their velocities: a still foot shows the filter's error."""
         feet = feet.reshape(-1, FOOT_COLUMNS.shape[1])
         features = self.second((self.own(feet) + self.context(context).reshape(-1, FOOT_WIDTH)).relu()).relu()
-        weighted = self.weights(features).sigmoid() * feet[:, self.first_velocity : self.first_velocity + 3]
-        return torch.cat([features.reshape(-1, LEG_COUNT * FOOT_WIDTH), weighted.reshape(-1, LEG_COUNT, 3).sum(1)], 1)
+        weighted = self.weights(features).sigmoid() * (feet @ self.pick_velocity)
+        velocity = weighted.reshape(-1, 3 * LEG_COUNT) @ self.sum_feet
+        return torch.cat([features.reshape(-1, LEG_COUNT * FOOT_WIDTH), velocity], 1)
 
 
 class Attention(nn.Module):
@@ -103,15 +124,16 @@ class Attention(nn.Module):
         length = int(latent.shape[0]) // streams
 
         def by_stream(rows: Tensor) -> Tensor:
-            return rows[:, None] if length == 1 else rows.reshape(length, streams, -1).transpose(0, 1)
+            return rows.reshape(streams, 1, -1) if length == 1 else rows.reshape(length, streams, -1).transpose(0, 1)
 
         latents = torch.cat([memory.reshape(streams, -1, FILTER_WIDTH), by_stream(latent)], 1)
         place = np.arange(length + WINDOW - 1) - np.arange(length)[:, None]
         outside = torch.from_numpy(np.where((place < 0) | (place >= WINDOW), MASKED, 0).astype(np.float32))
         bias = self.age_bias[torch.from_numpy(place.clip(0, WINDOW - 1))] + outside
         weights = (by_stream(self.query(query)) @ latents.transpose(1, 2) + bias).softmax(2)
-        answer = (weights @ latents).transpose(0, 1).reshape(-1, FILTER_WIDTH)
-        return answer, weights, latents[:, length:].flatten(1)
+        answer = weights @ latents if length == 1 else (weights @ latents).transpose(0, 1)
+        _, kept = latents.split([length, WINDOW - 1], 1)
+        return answer.reshape(-1, FILTER_WIDTH), weights, kept.reshape(streams, -1)
 
 
 class Encoding(NamedTuple):
@@ -133,6 +155,7 @@ class AttenNKF(nn.Module):
         named = columns_of("foot_velocity" if design.slip_input == "velocity" else "slip")
         self.slip_columns = torch.tensor(FOOT_COLUMNS.ravel() if is_learned else named)
         self.filter_columns = torch.from_numpy(FILTER_COLUMNS)
+        self.pick_slip, self.pick_filter = _picking(self.slip_columns), _picking(self.filter_columns)
         is_encoded = self.uses_slip and (is_learned or design.slip_input == "encoded-level")
         query_width = SLIP_WIDTH if is_encoded else len(named) if self.uses_slip else FILTER_WIDTH
 
@@ -148,8 +171,8 @@ class AttenNKF(nn.Module):
         return nn.ModuleList(filter(None, (self.filter_encoder, self.feet, self.slip_encoder)))
 
     def encode(self, inputs: Tensor, filter_memory: Tensor, slip_memory: Tensor) -> Encoding:
-        present, latent, filter_memory = self.filter_encoder(inputs.index_select(1, self.filter_columns), filter_memory)
-        query, presents = inputs.index_select(1, self.slip_columns) if self.uses_slip else latent, [present]
+        present, latent, filter_memory = self.filter_encoder(inputs @ self.pick_filter, filter_memory)
+        query, presents = inputs @ self.pick_slip if self.uses_slip else latent, [present]
         if self.feet:
             query = self.feet(query, present)
         if self.slip_encoder:

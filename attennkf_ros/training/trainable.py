@@ -51,6 +51,7 @@ def _gained_signals() -> Tensor:
 _VELOCITY, _DRIFT = (torch.eye(ERROR_SIZE)[OUTPUTS[name]] for name in ("velocity", "drift"))
 _GAINED_SIGNALS, _VELOCITY_AND_DRIFT = _gained_signals(), _VELOCITY + _DRIFT
 _GAINED_ERRORS = torch.cat([_VELOCITY] * GAINED_VECTORS + [_DRIFT] * GAINED_VECTORS)
+_MEAN = torch.full((INPUT_SIZE, 1), 1 / INPUT_SIZE)
 _OUTPUT_UNITS = torch.cat([ERROR_UNITS, torch.full([3], SPEED_UNIT**2), torch.ones(1 + WINDOW)])
 
 
@@ -86,7 +87,7 @@ class Trainable(nn.Module):
 
     def novelty(self, scaled: Tensor) -> Tensor:
         """The squared Mahalanobis distance from the training data, over the number of signals."""
-        return ((scaled - self.typical) @ self.whitening).square().mean(-1, keepdim=True)
+        return ((scaled - self.typical) @ self.whitening).square() @ _MEAN
 
     def fit_scaling(self, rows: np.ndarray) -> None:
         inputs = torch.from_numpy(rows[rows[:, COUNTS] > 0, INPUTS])
@@ -121,7 +122,7 @@ class Trainable(nn.Module):
         scaled = self.scaled(signals)
         errors, variances, result = self.predict(signals, scaled, memory)
         velocity_variance, drift_variance = variances.split([3, 2], 1)
-        present = torch.cat([self.novelty(scaled), errors[:, OUTPUTS["drift"]], drift_variance], 1)
+        present = torch.cat([self.novelty(scaled), errors @ _DRIFT.T, drift_variance], 1)
         means = means + SHARES * (present - means)
         novelty, mean_drift, drift_variance = means.split(self.memory_sizes[1:], 1)
 
@@ -130,8 +131,10 @@ class Trainable(nn.Module):
         held = mean_drift / (1 + significance.square() @ LEVEL_AND_VERTICAL.T)
         errors = torch.addmm(errors, held, -_VELOCITY_AND_DRIFT)
         familiarity = (FADED / (FADED - 1) - novelty / (self.novelty_limit * (FADED - 1))).clamp(0, 1)
-        attention = torch.zeros(len(signals), WINDOW) if result.attention is None else result.attention.flatten(1)
-        prediction = torch.cat([errors, velocity_variance + held.square(), familiarity, attention], 1)
+        attention = torch.zeros(len(signals), WINDOW) if result.attention is None else result.attention
+        prediction = torch.cat(
+            [errors, velocity_variance + held.square(), familiarity, attention.reshape(-1, WINDOW)], 1
+        )
         return prediction * _OUTPUT_UNITS, torch.cat([result.memory, means], 1)
 
     def save(self, path: Path, robot: str, training: dict[str, Any], fingerprint: Sequence[float]) -> None:
