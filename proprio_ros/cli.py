@@ -1,6 +1,7 @@
 """What the two commands share. Nothing heavy is imported until a command runs, so `--help` answers at once."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -32,6 +33,7 @@ def run_command(
     """
     use_one_thread()
     gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or ending takes a tenth of a short command, to look through what the libraries hold
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an ASCII terminal has no ° or σ
     parser = argparse.ArgumentParser(prog=name, description=description)

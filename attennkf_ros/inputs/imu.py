@@ -17,7 +17,9 @@ IN_DEGREES = "the gyro reads degrees a second, not rad/s; set gyro_scale to 0.01
 
 def is_plausible_imu(values: Numbers) -> bool:
     """`values` begin with the gyro's three and the accelerometer's three."""
-    return hypot(*values[:3]) < MAX_RATE and hypot(*values[3:6]) < MAX_ACCELERATION
+    return (
+        hypot(values[0], values[1], values[2]) < MAX_RATE and hypot(values[3], values[4], values[5]) < MAX_ACCELERATION
+    )
 
 
 def given_orientation(quaternion: Numbers) -> Numbers | None:
@@ -38,6 +40,7 @@ class ImuCheck:
     WINDOW = 1.0  # s over which the mean acceleration is gravity, whatever the gait
     TUMBLE_RATE = 6.0  # rad/s; no gait turns the trunk faster, and walking reads 20 or more in degrees
     TUMBLE_ANGLE = 6.0  # rad turned in excess of that rate: more than a fall or a flip
+    LONGEST_STEP = 0.05  # s for which one reading counts
     PROOF = 1.0  # s of being shaken with a quiet gyro, which readings in degrees never show
 
     def __init__(self) -> None:
@@ -50,9 +53,12 @@ class ImuCheck:
 
     def admits(self, time: float, gyro: Values, accel: Values) -> bool:
         ax, ay, az = accel
-        elapsed, self._last_time = max(0.0, min(time - self._last_time, 0.05)), time
+        elapsed, self._last_time = time - self._last_time, time
+        if not 0.0 < elapsed < self.LONGEST_STEP:
+            elapsed = self.LONGEST_STEP if elapsed > 0.0 else 0.0
         rate = hypot(*gyro)
-        self._excess_turn = max(0.0, self._excess_turn + (rate - self.TUMBLE_RATE) * elapsed)
+        if self._excess_turn or rate > self.TUMBLE_RATE:
+            self._excess_turn = max(0.0, self._excess_turn + (rate - self.TUMBLE_RATE) * elapsed)
         if self._excess_turn > self.TUMBLE_ANGLE:
             self._excess_turn, self._proof, self._gyro_fault = self.TUMBLE_ANGLE, 0.0, IN_DEGREES
         elif rate < self.TUMBLE_RATE / 2 and abs(hypot(ax, ay, az) - GRAVITY) > 2 and self._gravity_is_right:

@@ -55,15 +55,9 @@ class StandardSensors:
         """The readings of the step being made."""
         imu: Any = self._imu.value
         joints = self._whole.value if self._whole else self._merge_parts(time)
-        return Sample(
-            time,
-            imu[:3],
-            imu[3:6],
-            joints and joints[:12],
-            self._force.value,
-            imu_orientation=None if imu[10] == NOT_GIVEN else given_orientation(imu[6:10]),
-            joint_torques=joints and given_torques(joints[12:]),
-        )
+        angles, torques = (joints[:12], given_torques(joints[12:])) if joints else (None, None)
+        orientation = None if imu[10] == NOT_GIVEN else given_orientation(imu[6:10])
+        return Sample(time, imu[:3], imu[3:6], angles, self._force.value, orientation, torques)
 
     def missing_joints(self) -> str:
         """Why not all twelve joints are known, or "" if they are."""
@@ -100,13 +94,13 @@ class StandardSensors:
         if not found:
             self._other_names = layout.names("name")
             return None
-        slots = tuple(found)
+        slots, angles = tuple(found), slice(len(found))
         if slots not in self._parts:
             name = "joints" if len(slots) == 12 else f"joints from {names.JOINT_NAMES[slots[0]]}"
             channel = Channel(
                 name,
                 Role.FOLLOW,
-                lambda values: hypot(*values[: len(slots)]) < MAX_ANGLES,
+                lambda values: hypot(*values[angles]) < MAX_ANGLES,
                 least_change=inf if settings.driver == "champ" else LEAST_JOINT_MOTION,  # planned angles stop dead
                 leap=JOINT_LEAP,
                 measured=len(slots),

@@ -95,8 +95,8 @@ class UnitreeSensors:
             values[3:6],
             values[ANGLES],
             values[FORCES] if self._has_forces else None,
-            imu_orientation=given_orientation(values[ORIENTATION]),
-            joint_torques=given_torques(values[TORQUES]),
+            given_orientation(values[ORIENTATION]),
+            given_torques(values[TORQUES]),
         )
 
     def missing_joints(self) -> str:

@@ -55,7 +55,7 @@ class Estimates:
 
     def map_track(self) -> Array:
         """The poses in the map frame, from the first pose fix on. It is empty for a robot that has had none."""
-        if "map_to_odom" not in self.extras:
+        if "map_to_odom" not in self.extras or not self["map_to_odom"].any():
             return self.track[:0]
         fixed = self.where(np.count_nonzero(self["map_to_odom"], axis=1) > 0)
         transforms = fixed["map_to_odom"]

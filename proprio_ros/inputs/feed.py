@@ -53,13 +53,13 @@ class SensorFeed(Feed):
         """`plan` is called once for each shape of message. It returns None for messages that are meant for
         someone else, and raises InputError for those that are wrong."""
         super().__init__(topic, msgtype, required)
-        self._plan, self._push, self._use_stamps = plan, aligner.push, use_stamps
-        self._plan_for = Decoder(msgtype, self._prepare).plan_for
+        self._plan, self._aligner, self._use_stamps = plan, aligner, use_stamps
+        self._decoder = Decoder(msgtype, self._prepare)
 
     def receive(self, received: int, raw: bytes) -> None:
         self.count += 1
         try:
-            planned = self._plan_for(raw)
+            planned = self._decoder.plan_for(raw)
         except InputError as error:
             return self._refuse(error)
         if type(planned) is not tuple:
@@ -67,8 +67,8 @@ class SensorFeed(Feed):
         channel, values, header, clock = planned
         if header:
             seconds, nanoseconds = header(raw)
-            return self._push(channel, seconds * SECOND + nanoseconds, received, values(raw))
-        return self._push(channel, clock(raw, received) if clock and received else None, received, values(raw))
+            return self._aligner.push(channel, seconds * SECOND + nanoseconds, received, values(raw))
+        return self._aligner.push(channel, clock(raw, received) if clock and received else None, received, values(raw))
 
     def _prepare(self, layout: Layout) -> tuple[Any, ...] | InputError | None:
         try:

@@ -145,23 +145,22 @@ class Layout:
         return offset
 
 
-class Decoder(dict[int, list[tuple[Reader, Numbers, Any]]]):
+class Decoder:
     """Calls `plan` once for each shape of message, and hands back that result for every message of the shape."""
 
     MAX_SHAPES = 64
 
     def __init__(self, msgtype: str, plan: Callable[[Layout], Any]) -> None:
         self._msgtype, self._plan = msgtype, plan
+        self._known: list[tuple[int, Reader, Numbers, Any]] = []  # a length, a layout's `shape`, its result, the plan
 
     def plan_for(self, raw: bytes) -> Any:
-        for shape, expected, planned in self.get(len(raw), ()):
-            if shape(raw) == expected:
+        for length, shape, expected, planned in self._known:
+            if len(raw) == length and shape(raw) == expected:
                 return planned
         layout = Layout(self._msgtype, raw)
         planned = self._plan(layout)
-        if sum(map(len, self.values())) >= self.MAX_SHAPES:
-            self.clear()
-        self.setdefault(len(raw), []).append((layout.shape, layout.shape(raw), planned))
+        self._known = [(len(raw), layout.shape, layout.shape(raw), planned), *self._known[: self.MAX_SHAPES - 1]]
         return planned
 
 
