@@ -6,7 +6,7 @@ Each *kind* of operator costs a live node more than many of one kind, as its cod
 the last period. So columns are picked and summed by products, and shapes change only by `reshape` and `split`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -41,9 +41,9 @@ def _head(inputs: int, outputs: int) -> nn.Linear:
     return head
 
 
-def _picking(columns: Any, width: int = INPUT_SIZE) -> Tensor:
-    """The matrix whose product with rows of that width gives these of their columns."""
-    return torch.eye(width)[:, columns]
+def _pick(rows: Tensor, columns: Tensor) -> Tensor:
+    """Those columns, as a product. Its matrix is not in the model file: ONNX Runtime builds it once, on loading."""
+    return rows @ torch.eye(rows.shape[1])[:, columns]
 
 
 def _gru_cell(gru: nn.GRU, inputs: Tensor, state: Tensor) -> Tensor:
@@ -97,14 +97,14 @@ class Feet(nn.Module):
         self.own = nn.Linear(FOOT_COLUMNS.shape[1], FOOT_WIDTH, bias=False)
         self.context = nn.Linear(FILTER_WIDTH, LEG_COUNT * FOOT_WIDTH)
         self.second, self.weights = nn.Linear(FOOT_WIDTH, FOOT_WIDTH), nn.Linear(FOOT_WIDTH, 3)
-        self.pick_velocity = _picking(np.isin(FOOT_COLUMNS[0], columns_of("stance_velocity")), FOOT_COLUMNS.shape[1])
+        self.velocity_columns = torch.tensor(np.flatnonzero(np.isin(FOOT_COLUMNS[0], columns_of("stance_velocity"))))
         self.sum_feet = torch.eye(3).repeat(LEG_COUNT, 1)
 
     def forward(self, feet: Tensor, context: Tensor) -> Tensor:
         """Each foot's features, and a weighted sum of their velocities: a still foot shows the filter's error."""
         feet = feet.reshape(-1, FOOT_COLUMNS.shape[1])
         features = self.second((self.own(feet) + self.context(context).reshape(-1, FOOT_WIDTH)).relu()).relu()
-        weighted = self.weights(features).sigmoid() * (feet @ self.pick_velocity)
+        weighted = self.weights(features).sigmoid() * _pick(feet, self.velocity_columns)
         velocity = weighted.reshape(-1, 3 * LEG_COUNT) @ self.sum_feet
         return torch.cat([features.reshape(-1, LEG_COUNT * FOOT_WIDTH), velocity], 1)
 
@@ -155,7 +155,6 @@ class AttenNKF(nn.Module):
         named = columns_of("foot_velocity" if design.slip_input == "velocity" else "slip")
         self.slip_columns = torch.tensor(FOOT_COLUMNS.ravel() if is_learned else named)
         self.filter_columns = torch.from_numpy(FILTER_COLUMNS)
-        self.pick_slip, self.pick_filter = _picking(self.slip_columns), _picking(self.filter_columns)
         is_encoded = self.uses_slip and (is_learned or design.slip_input == "encoded-level")
         query_width = SLIP_WIDTH if is_encoded else len(named) if self.uses_slip else FILTER_WIDTH
 
@@ -171,8 +170,8 @@ class AttenNKF(nn.Module):
         return nn.ModuleList(filter(None, (self.filter_encoder, self.feet, self.slip_encoder)))
 
     def encode(self, inputs: Tensor, filter_memory: Tensor, slip_memory: Tensor) -> Encoding:
-        present, latent, filter_memory = self.filter_encoder(inputs @ self.pick_filter, filter_memory)
-        query, presents = inputs @ self.pick_slip if self.uses_slip else latent, [present]
+        present, latent, filter_memory = self.filter_encoder(_pick(inputs, self.filter_columns), filter_memory)
+        query, presents = _pick(inputs, self.slip_columns) if self.uses_slip else latent, [present]
         if self.feet:
             query = self.feet(query, present)
         if self.slip_encoder:
