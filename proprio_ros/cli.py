@@ -31,9 +31,7 @@ def run_command(
 
     A command gets its package's `ROBOT` from `args.robot()`.
     """
-    use_one_thread()
-    gc.set_threshold(YOUNG_OBJECTS)
-    atexit.register(gc.freeze)  # or ending takes a tenth of a short command, to look through what the libraries hold
+    prepare_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an ASCII terminal has no ° or σ
     parser = argparse.ArgumentParser(prog=name, description=description)
@@ -70,6 +68,13 @@ def require(purpose: str, **packages: str) -> None:
 def printable(text: str) -> str:
     """`text` on one line and without control characters, as it may quote names from a bag."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def prepare_process() -> None:
+    """Set up Python and its libraries for a program of this package, before anything heavy is imported."""
+    use_one_thread()
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or ending takes a tenth of a short command, to look through what the libraries hold
 
 
 def use_one_thread() -> None:

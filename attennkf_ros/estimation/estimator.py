@@ -256,3 +256,8 @@ def _checked_rotation(position: Values, orientation: Values, what: str) -> np.nd
     if not (np.abs(position).max() < 1e9 and 1e-6 < np.linalg.norm(orientation) < 1e6):
         raise InputError(f"the {what} needs a finite position and a quaternion that is not zero")
     return rotation_matrix(orientation)
+
+
+def compile_ahead() -> None:
+    """Compile, or load, all that any method will run."""
+    Estimator()

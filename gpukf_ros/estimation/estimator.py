@@ -11,7 +11,7 @@ from gpukf_ros.estimation.chain import motions
 from gpukf_ros.estimation.compass import Compass
 from gpukf_ros.estimation.dynamics import dynamics_of
 from gpukf_ros.estimation.enhanced import EnhancedFilter
-from gpukf_ros.estimation.gp import GaussianProcess
+from gpukf_ros.estimation.gp import GaussianProcess, compile_means
 from gpukf_ros.estimation.gyro_check import GyroCheck
 from gpukf_ros.estimation.health import filter_notices, sensor_notices
 from gpukf_ros.estimation.model import Model, load_model
@@ -190,3 +190,10 @@ class Estimator:
         if self._aiding_unused:
             notices.append(Notice("aiding", Level.WARN, "only method enhanced uses pose fixes and a magnetometer"))
         return notices
+
+
+def compile_ahead() -> None:
+    """Compile, or load, all that any method and any model will run."""
+    for method in ("enhanced", "ukf"):
+        Estimator(EstimatorSettings(method=method))
+    compile_means()

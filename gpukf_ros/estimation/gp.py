@@ -51,6 +51,12 @@ def _means(basis: Array, weights: Array, length_scales: Array, queries: Array, m
             means[q, output] = total
 
 
+def compile_means() -> None:
+    """Have the kernel ready for a model that is not loaded yet."""
+    matrix, row = np.ones((1, 1)), np.ones(1)
+    _means(matrix, matrix, row, matrix, matrix, row)
+
+
 class GaussianProcess:
     """The posterior of a `GpFit`. With inducing points (DTC), a prediction's cost depends on their number alone."""
 

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from importlib import import_module
 
-from proprio_ros.cli import run_plainly, use_one_thread
+from proprio_ros.cli import prepare_process, run_plainly
 from proprio_ros.live.middleware import choose_profile
 from proprio_ros.problems import InputError
 
@@ -17,7 +17,7 @@ RESTARTED = "PROPRIO_ROS_RESTARTED"  # set for the process that follows a first 
 
 def run_node(name: str) -> int:
     """Run the node of the robot of that name until Ctrl-C or SIGTERM, and return the exit status."""
-    use_one_thread()
+    prepare_process()
     parser = argparse.ArgumentParser(
         prog=f"{name}_node",
         usage="%(prog)s [--compile] [--ros-args [-p config:=FILE] [-p NAME:=VALUE]...]",
@@ -37,7 +37,7 @@ def _on_stop(action: Callable[[], None]) -> None:
 
 
 def _compile(name: str) -> None:
-    import_module(f"{name}_ros.estimation.estimator").Estimator()
+    import_module(f"{name}_ros.estimation.estimator").compile_ahead()
 
 
 def _compile_on_first_start(name: str) -> None:
