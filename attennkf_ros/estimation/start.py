@@ -25,11 +25,15 @@ def _clear(record: Memory, name: str) -> None:
     setattr(record, name, np.zeros((), Memory.dtype[name]))
 
 
+def _take_walks(m: Memory) -> None:
+    m.filter.walk_variances = STATES.walk_variances(m.parameters.state)
+    m.heading.walk_variances = heading.STATES.walk_variances(m.parameters.heading)
+
+
 def configure(m: Memory, settings: EstimatorSettings, overrides: Mapping[str, float] | None = None) -> None:
     """Take the tuned numbers and the calibration. Between any two steps: the pose carries on."""
     m.parameters = EstimatorParameters(settings, {**METHODS[settings.method].parameters, **(overrides or {})}).record()
-    m.filter.walk_variances = STATES.walk_variances(m.parameters.state)
-    m.heading.walk_variances = heading.STATES.walk_variances(m.parameters.heading)
+    _take_walks(m)
     for name in Calibration.fields():
         setattr(m.calibration, name, getattr(settings, name))
 
@@ -63,12 +67,12 @@ def start_filter(m: Memory) -> None:
     angles = math.atan2(y, z), math.atan2(-x, math.hypot(y, z)), m.odom.heading
     f.rotation, f.state = rotation_matrix(from_roll_pitch_yaw(angles)), STATES.initial_mean(table)
     f.state[STATES["position"]] = f.rotation @ m.body.imu_position
-    f.covariance, f.walk_variances = STATES.prior_covariance(table), STATES.walk_variances(table)
+    f.covariance = STATES.prior_covariance(table)
     if agrees:
         f.covariance[ATTITUDE, ATTITUDE] = f.covariance[ATTITUDE + 1, ATTITUDE + 1] = table.quaternion_tilt_prior**2
     m.slip.gate = m.parameters.slip.first_gate
     m.heading.covariance = heading.prior_covariance(m.parameters.heading) * m.stages.heading
-    m.heading.walk_variances = heading.STATES.walk_variances(m.parameters.heading)
+    _take_walks(m)
     m.started = True
 
 

@@ -8,7 +8,6 @@ from gpukf_ros.estimation.belief import Belief
 from gpukf_ros.estimation.dynamics import Dynamics
 from gpukf_ros.estimation.history import History, Stretch
 from gpukf_ros.estimation.shape_search import Found, SearchParameters, judge, refine, search
-from proprio_ros.estimation.estimate import Array
 from proprio_ros.estimation.kalman import NO_GATE
 
 
@@ -30,10 +29,8 @@ class Acquisition:
         self._wait, self._driven = self._wait - duration, self._driven + duration
         if self._wait > 0 or (self.is_found and recent_nis < parameters.suspect_nis):
             return None
-        self._wait, stretch = (
-            parameters.interval,
-            self._history.stretch(min(self._driven, parameters.history_time), parameters.windows),
-        )
+        self._wait = parameters.interval
+        stretch = self._history.stretch(min(self._driven, parameters.history_time), parameters.windows)
         if stretch is None:
             return None
         if self.is_found:
@@ -63,20 +60,14 @@ class Acquisition:
     def _find_another(self, stretch: Stretch) -> Found | None:
         """A push or a wall spoils the fit of every shape. Only a wrong shape leaves another that fits well."""
         belief, parameters = self._belief, self._parameters
-        best, own = (
-            search(stretch, belief.chain, belief.joint_limit, parameters),
-            judge(stretch, belief.chain, self._seen_shape()),
-        )
+        seen_shape = belief.state[belief.states["joints"]] + belief.state[belief.states["shape_error"]]
+        best = search(stretch, belief.chain, belief.joint_limit, parameters)
+        own = judge(stretch, belief.chain, seen_shape)
         self._wait = parameters.history_time
         if best.share > parameters.good_fit or best.cost > own.cost - parameters.overruling:
             return None
         belief.forget_shape()
         return best
-
-    def _seen_shape(self) -> Array:
-        return (
-            self._belief.state[self._belief.states["joints"]] + self._belief.state[self._belief.states["shape_error"]]
-        )
 
     def adopt(self, found: Found) -> None:
         """Bring the filter near a shape that was found."""

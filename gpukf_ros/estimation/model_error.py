@@ -141,10 +141,8 @@ def scale_errors(
     for k in range(n):
         expected += R[k, k] / n
     expected = max(expected, calibrated.rate_variance)
-    share, counted = (
-        low_pass_share(duration, parameters.recent_time),
-        min(nis, parameters.largest_residual**2 / expected),
-    )
+    share = low_pass_share(duration, parameters.recent_time)
+    counted = min(nis, parameters.largest_residual**2 / expected)
     error.age += duration
     if error.age > parameters.blame_time:
         _blame_gyros(at, error, state, shift, covariance, n)
@@ -160,18 +158,13 @@ def scale_errors(
     shape = min(shape + max(power - usual, 0.0) * parameters.shape_per_excess**2, parameters.largest_shape**2)
     rate = power * parameters.rate_share**2
     slip = calibrated.slip_variance + max(error.recent_peak * expected - usual, 0.0) * parameters.slip_arm**2
-    _renew(
-        state,
-        covariance,
-        at.shape_error,
-        n - 1,
-        math.exp(-duration / parameters.shape_time),
-        error.shape_variance,
-        shape,
-    )
-    _renew(state, covariance, at.rate_error, n, math.exp(-duration / parameters.rate_time), error.rate_variance, rate)
-    _renew(state, covariance, at.slip, 2, math.exp(-duration / parameters.slip_time), error.slip_variance, slip)
-    _renew(state, covariance, at.adapted, OUTSIDE, math.exp(-duration / error.outside_time), 1.0, 1.0)
+    for first, count, lasts, given, wanted in (
+        (at.shape_error, n - 1, parameters.shape_time, error.shape_variance, shape),
+        (at.rate_error, n, parameters.rate_time, error.rate_variance, rate),
+        (at.slip, 2, parameters.slip_time, error.slip_variance, slip),
+        (at.adapted, OUTSIDE, error.outside_time, 1.0, 1.0),
+    ):
+        _renew(state, covariance, first, count, math.exp(-duration / lasts), given, wanted)
     error.shape_variance, error.rate_variance, error.slip_variance = shape, rate, slip
 
     correlation_time, recent = calibrated.memory * duration, max(1.0, error.recent)

@@ -33,8 +33,10 @@ class RestParameters(Parameters):
     floating_creep: float = tuned(
         0.01, "rad/s", "Water holds nothing still: springs and momentum go on turning a link."
     )
+    followed_creep: float = tuned(1 / 3, "", "Of the strained creep. A faster one is better followed than taken out.")
     creep_time: float = tuned(8.0, "s", "Creep dies away with this time constant.")
     steady_time: float = tuned(1.5, "s", "No hand turns a link evenly for this long: the reading is a new bias.")
+    uneven_push: float = tuned(0.1, "", "Of a turn's rate: a hand varies it by more from one window to the next.")
     learning_time: float = tuned(1.0, "s", "Biases that have held this long count as learned.")
     gyro_bias_std: float = from_setting()
     slide_arm: float = tuned(0.25, "m", "A push that turns the links by 1 rad moves the robot about this far.")
@@ -124,8 +126,7 @@ class RestUpdate:
         self._unexplained.clear()
 
     def _may_creep(self) -> bool:
-        """So fast that it is better followed than taken out."""
-        return self._creep > self._parameters.strained_creep / 3
+        return self._creep > self._parameters.followed_creep * self._parameters.strained_creep
 
     def _is_turning(self, excess: Array, variance: Array, duration: float) -> bool:
         share, limit = low_pass_share(duration, self._parameters.low_pass_time), self._parameters.gate**2
@@ -150,7 +151,7 @@ class RestUpdate:
         parameters, rate = self._parameters, math.sqrt(excess @ excess / len(excess))
         self._settling, self._is_pushed = parameters.settling_time + duration, True
         is_brisk = rate > parameters.gate * parameters.strained_creep
-        if is_brisk and not _is_steady(self._unexplained[-2:], rate**2 / 100):
+        if is_brisk and not _is_steady(self._unexplained[-2:], (parameters.uneven_push * rate) ** 2):
             self._creep, self._windows = max(self._least_creep, parameters.strained_creep), 0
         slid = self.slid + (parameters.slide_arm * rate + parameters.slide_speed * is_brisk) * duration
         self._belief.widen(0.0, math.sqrt(slid**2 - self.slid**2))

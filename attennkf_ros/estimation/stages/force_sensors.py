@@ -64,30 +64,27 @@ def is_dead(sensor: ForceSensor, p: ForceParameters) -> bool:
 
 
 @routine
+def _follow(mean: float, value: float, dt: float, time_constant: float) -> float:
+    return mean + low_pass_share(dt, time_constant) * (value - mean)
+
+
+@routine
 def read_force(sensor: ForceSensor, force: float, dt: float, foot_speed: float, p: ForceParameters) -> None:
     if not sensor.seen:
         sensor.force = sensor.floor = sensor.level = force
         sensor.seen = True
     change, sensor.force = abs(force - sensor.force), force
-    share = low_pass_share(dt, p.noise_fall_time if change < sensor.noise else p.noise_rise_time)
-    sensor.noise += share * (
-        min(change, p.noise_outlier * sensor.noise + p.noise_outlier_share * change) - sensor.noise
-    )
+    counted = min(change, p.noise_outlier * sensor.noise + p.noise_outlier_share * change)
+    sensor.noise = _follow(sensor.noise, counted, dt, p.noise_fall_time if change < sensor.noise else p.noise_rise_time)
 
     if force < sensor.floor:
-        sensor.floor += low_pass_share(dt, p.extreme_time) * (force - sensor.floor)
+        sensor.floor = _follow(sensor.floor, force, dt, p.extreme_time)
     elif foot_speed > p.swing_speed:  # only a swing raises the floor, so standing for long changes nothing
-        sensor.floor += low_pass_share(dt, p.pressed_floor_time if sensor.pressed else p.floor_time) * (
-            force - sensor.floor
-        )
+        sensor.floor = _follow(sensor.floor, force, dt, p.pressed_floor_time if sensor.pressed else p.floor_time)
     if not is_calibrated(sensor, p):
-        sensor.level += low_pass_share(dt, p.extreme_time if force > sensor.level else p.level_time) * (
-            force - sensor.level
-        )
+        sensor.level = _follow(sensor.level, force, dt, p.extreme_time if force > sensor.level else p.level_time)
     elif sensor.pressed or is_dead(sensor, p):
-        sensor.level += low_pass_share(dt, p.level_time if sensor.pressed else p.dead_level_time) * (
-            force - sensor.level
-        )
+        sensor.level = _follow(sensor.level, force, dt, p.level_time if sensor.pressed else p.dead_level_time)
 
     load = (force - sensor.floor) / (sensor.level - sensor.floor) if is_calibrated(sensor, p) else 0.0
     sensor.load = min(max(load, 0.0), p.most_load)

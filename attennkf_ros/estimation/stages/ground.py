@@ -42,12 +42,8 @@ def track_sole(g: Ground, leg: int, centre: Vector, stands: bool) -> None:
 @routine
 def fit_ground(g: Ground, base: Vector, foot_radius: float, dt: float, p: GroundParameters) -> tuple[Vector, float]:
     """The unit normal, and the height of `base` straight above the surface."""
-    front_right, front_left, rear_right, rear_left = (
-        load(g.points[0]),
-        load(g.points[1]),
-        load(g.points[2]),
-        load(g.points[3]),
-    )
+    front_right, front_left = load(g.points[0]), load(g.points[1])
+    rear_right, rear_left = load(g.points[2]), load(g.points[3])
     normal = cross(subtract(front_right, rear_left), subtract(front_left, rear_right))
     normal = scale(normal, 1 / norm(normal)) if normal[2] > 0 else UP
     normal = blend(load(g.normal), normal, low_pass_share(dt, p.smoothing) if g.normal[2] else 1.0)

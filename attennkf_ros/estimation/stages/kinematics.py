@@ -85,10 +85,8 @@ def move_leg(
 ) -> None:
     """The round foot is fixed to the calf, so its centre rolls on as the calf turns, the less the flatter it is."""
     centre, jacobian, axes = leg_kinematics(body.legs[leg], add(angles, offsets))
-    calf_turn, reach_before = (
-        add(load(imu.turn), apply_transposed(axes, subtract(angles, load(foot.angles)))),
-        load(foot.reach),
-    )
+    calf_turn = add(load(imu.turn), apply_transposed(axes, subtract(angles, load(foot.angles))))
+    reach_before = load(foot.reach)
     radius = body.foot_radius - min(max(flattening, 0.0), p.most_flattening * body.foot_radius)
     store(foot.angles, angles)
     store(foot.centre, centre)

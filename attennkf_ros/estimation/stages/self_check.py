@@ -30,8 +30,6 @@ class SelfCheckParameters(Parameters):
     wiring: WiringParameters
     window: float = tuned(0.075, "s", "Long enough to average out noise and flex, and shorter than any stance.")
     longest_step: float = tuned(0.05, "s", "Over more, the turn of a window is not known well enough.")
-    upright: float = tuned(0.5, "", "Cosine of the tilt beyond which the robot has fallen.")
-    flight_time: float = tuned(0.5, "s", "With no foot down for longer, whatever the legs do moves nothing.")
     gravity_time: float = tuned(1.0, "s", "Low-pass that takes gravity and bias out of the acceleration.")
     still_speed: float = tuned(0.03, "m/s", "Of a foot in base_link. Less is flex, or the encoders' noise.")
     least_jolt: float = tuned(0.3, "m/s²", "A person's walk shakes a load more than this,")
@@ -52,7 +50,8 @@ class SelfCheck(Record):
     time: float  # s on the samples' clock
     age: float  # s since the start
     without_joints: float  # s of steps, so not of gaps
-    unheld_time: float  # s since any foot was down
+    is_upright: bool
+    is_supported: bool  # if not, whatever the legs do moves nothing
     # The window so far:
     span: float  # s
     is_whole: bool
@@ -92,7 +91,6 @@ def check_self(
     store(check.push, add_scaled(load(check.push), accel, dt))
     for leg in range(LEG_COUNT):
         check.down[leg] *= contact[leg]
-    check.unheld_time = 0.0 if contact[0] + contact[1] + contact[2] + contact[3] else check.unheld_time + dt
     check.without_joints = check.without_joints + dt if math.isnan(angles[0]) else 0.0
     if check.span > p.window and not check.without_joints:
         _end_window(check, body, angles, out, p)
@@ -109,11 +107,10 @@ def check_self(
 
 @routine
 def _end_window(check: SelfCheck, body: Body, angles: Array, out: Odometry, p: SelfCheckParameters) -> None:
-    wiring, x, y = check.wiring, out.orientation[0], out.orientation[1]
-    check.fallen_since = _since(check.fallen_since, 1 - 2 * (x * x + y * y) < p.upright, check.age)
+    wiring = check.wiring
+    check.fallen_since = _since(check.fallen_since, not check.is_upright, check.age)
     is_whole = check.is_whole and check.span < 2 * p.window
     standing = check.down[0] + check.down[1] + check.down[2] + check.down[3]
-    is_held = check.unheld_time < p.flight_time
     if not is_whole or check.fallen_since or check.carried_since:
         for leg in range(LEG_COUNT):
             check.down[leg] = 0.0
@@ -123,10 +120,9 @@ def _end_window(check: SelfCheck, body: Body, angles: Array, out: Odometry, p: S
     for leg in range(LEG_COUNT):
         foot_speed = max(foot_speed, norm(subtract(load(wiring.feet[0, leg]), before[leg])) / check.span)
     if is_whole:
-        is_swayed, is_turned = _is_swayed(check, foot_speed if is_held else 0.0, p), _is_turned(check, p)
-        check.carried_since = _since(
-            check.carried_since, (is_swayed or is_turned) and not check.fallen_since, check.age
-        )
+        is_swayed, is_turned = _is_swayed(check, foot_speed if check.is_supported else 0.0, p), _is_turned(check, p)
+        is_carried = (is_swayed or is_turned) and not check.fallen_since
+        check.carried_since = _since(check.carried_since, is_carried, check.age)
     check.miswired_since = _since(check.miswired_since, wiring.verdict > FITS, check.age)
     if check.fallen_since or check.carried_since:
         check.handled_at = check.age

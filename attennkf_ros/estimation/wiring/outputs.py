@@ -70,9 +70,9 @@ def write_estimate(m: Memory, dt: float) -> None:
     out.compensator_weight = c.weight
     for i in range(WINDOW):
         out.attention[i] = c.prediction[compensation.ATTENTION + i]
-    check_self(
-        m.self_check, m.body, m.readings.joint_positions, out.contact, apply(R, load(m.imu.accel)), out, p.self_check
-    )
+    m.self_check.is_upright, m.self_check.is_supported = is_upright, is_supported
+    accel = apply(R, load(m.imu.accel))
+    check_self(m.self_check, m.body, m.readings.joint_positions, out.contact, accel, out, p.self_check)
 
 
 @routine
