@@ -86,11 +86,12 @@ def _scores(robot: Robot[Any], case: Case, trials: Sequence[Trial]) -> Iterator[
 
 
 def _column(robot: Robot[Any], case: Case, trials: Sequence[Trial], metric: str | None) -> tuple[str, list[float]]:
+    """The metric, and its values: none for a case that does not give it."""
     scores = _scores(robot, case, trials)
     unmoved = next(scores)
     metric = metric or next(iter(headline(unmoved)), "rpe_1m")
     if unmoved.get(metric) is None:
-        raise InputError(f"it has no {metric}: it is too short, or lacks that truth")
+        return metric, []
     results = [unmoved, *tqdm(scores, case.name, len(trials), leave=False, unit="trial", disable=None)]
     return metric, [math.inf if (value := each.get(metric)) is None else value for each in results]
 
@@ -99,17 +100,24 @@ def sweep(robot: Robot[Any], cases: Sequence[Case], trials: Sequence[Trial], met
     """A Markdown table with a row for each trial. `metric` is by default the first that a replay prints."""
     if metric and metric not in MEASURES:
         raise InputError(f"unknown metric '{metric}'{suggestion(metric, MEASURES)}")
-    columns = []
+    columns, left_out = {}, []
     for case in cases:
         try:
-            metric, column = _column(robot, case, trials, metric)
+            chosen, column = _column(robot, case, trials, metric)
         except InputError as error:
             raise InputError(f"in the case {case.name}: {error}") from error
-        columns.append(column)
+        if column:
+            metric, columns[case.name] = chosen, column
+        else:
+            left_out.append(case.name)
+    if not columns:
+        raise InputError(f"no case has {chosen}: each is too short, or lacks that truth")
     labels = [("nothing moved", ""), *((f"`{trial.name}`", trial.label) for trial in trials)]
     rows = []
-    for label, values in zip(labels, zip(*columns, strict=True), strict=True):
+    for label, values in zip(labels, zip(*columns.values(), strict=True), strict=True):
         sizes = [abs(value) for value in values]
         figures = (*values, sum(sizes) / len(sizes), max(sizes))
         rows.append([*label, *(f"{value:.4g}" if math.isfinite(value) else "failed" for value in figures)])
-    return markdown_table([f"`{metric}`", "Value", *(as_text(case.name) for case in cases), "Mean", "Worst"], rows)
+    table = markdown_table([f"`{metric}`", "Value", *map(as_text, columns), "Mean", "Worst"], rows)
+    note = f"\n\nLeft out, as too short or without that truth: {', '.join(map(as_text, left_out))}"
+    return table + note * bool(left_out)

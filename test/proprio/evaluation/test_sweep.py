@@ -25,6 +25,15 @@ def test_each_value_scores_as_a_replay_with_it_does(suite, walk_bag, tmp_path, c
     assert float(moved[2]) == pytest.approx(replayed, rel=1e-3) and moved[2] != unmoved[2]
 
 
+def test_a_case_that_cannot_be_scored_is_left_out_and_named(walk_bag, tmp_path, capsys):
+    suite = tmp_path / "suite.yaml"
+    suite.write_text(f"cases: [{{bag: {walk_bag}, name: whole}}, {{bag: {walk_bag}, name: brief, end: 1}}]")
+    assert attennkf(["sweep", str(suite), "*.accel_noise=5"]) == 0
+    header, *_, note = capsys.readouterr().out.splitlines()
+    assert header == "| `rpe_1m` | Value | whole | Mean | Worst |"
+    assert note.startswith("Left out") and note.endswith("brief")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [(["slip.stepness"], "slip.steepness"), (["slip.steepness=1;2"], "commas"), (["--metric=joint_nees"], "lacks")],
