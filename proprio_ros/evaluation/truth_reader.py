@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import chain
+from functools import cache
 from pathlib import Path
+from struct import Struct
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from proprio_ros.evaluation.truth import POSE_WIDTH, Truth, marker_to_base
 from proprio_ros.evaluation.truth_file import read_angles, read_poses
 from proprio_ros.logs.times import starts_again
 from proprio_ros.messages.bag import Bag
-from proprio_ros.messages.cdr import STAMP, Decoder, Layout, Numbers, Reader, xyz
+from proprio_ros.messages.cdr import STAMP, Decoder, Layout, Reader, xyz
 from proprio_ros.messages.types import JOINT_STATE, ODOMETRY, POSE, POSE_WITH_COVARIANCE, TF
 from proprio_ros.problems import InputError, Level, Notice
 
@@ -100,7 +101,8 @@ class TruthReader:
                 gatherer.problem = str(error)
                 return
             if read:
-                pending.append(read(raw))
+                numbers = read(raw)
+                pending.append(_doubles(len(numbers)).pack(*numbers))
                 arrivals.append(received)
                 if len(pending) >= BATCH:
                     gatherer.flush()
@@ -144,6 +146,12 @@ def _plan_pose(layout: Layout) -> Reader:
     return layout.reader([*STAMP, *xyz(f"{pose}.position"), *xyz(f"{pose}.orientation", "xyzw"), *twist])
 
 
+@cache
+def _doubles(count: int) -> Struct:
+    """Packing each row as it comes is twice as quick as making an array of many."""
+    return Struct(f"{count}d")
+
+
 class _Gatherer:
     """One source's rows: finite, in rising time, and in a new table each time the clock starts again."""
 
@@ -151,7 +159,7 @@ class _Gatherer:
 
     def __init__(self, width: int, convert: Callable[[Array], Array]) -> None:
         self.source = ""
-        self.pending: list[Numbers] = []  # of each message: its stamp (s, ns), then its values
+        self.pending: list[bytes] = []  # of each message, as doubles: its stamp (s, ns), then its values
         self.received: list[int] = []  # ns
         self.dropped = 0
         self.problem = "NaN, or no orientation"
@@ -161,7 +169,7 @@ class _Gatherer:
 
     def flush(self) -> None:
         if self.pending:
-            numbers = np.fromiter(chain.from_iterable(self.pending), float).reshape(len(self.pending), -1)
+            numbers = np.frombuffer(b"".join(self.pending)).reshape(len(self.pending), -1)
             stamps, received = numbers[:, 0] + numbers[:, 1] / 1e9, np.array(self.received) / 1e9
             unstamped = (stamps == 0) & (received > LATE)  # simulated time does start at zero
             self._add(np.column_stack([np.where(unstamped, received, stamps), numbers[:, 2:]]))

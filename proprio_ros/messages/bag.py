@@ -73,10 +73,10 @@ class Bag:
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """The messages on `topics` in receive order. Nothing else in the bag is deserialised."""
-        messages = self._stored({topic for topic in topics if topic in self.types})
+        messages = chain.from_iterable(self._blocks({topic for topic in topics if topic in self.types}))
         return self._as_cdr(messages) if self._is_ros1 else messages
 
-    def _stored(self, topics: set[str]) -> Iterator[Message]:
+    def _blocks(self, topics: set[str]) -> Iterator[list[Message]]:
         time = -1
         if self._reader and topics:
             connections = [c for c in self._reader.connections if _absolute(c.topic) in topics]
@@ -85,17 +85,17 @@ class Bag:
                 if files := indexed_files(self._reader):
                     by_stored_name = {c.topic: names[c.id] for c in connections}
                     for block in chain.from_iterable(message_blocks(file, by_stored_name.get) for file in files):
-                        yield from block
+                        yield block
                         time = block[-1][1] if block else time
                     return
                 for connection, time, raw in self._reader.messages(connections):
-                    yield names[connection.id], time, raw
+                    yield [(names[connection.id], time, raw)]
                 return
             except Exception as error:
                 self._warn(f"part of it is damaged ({_first_line(error)})")
         for topic, _, received, raw in self._salvaged() if topics else ():
             if received > time and _absolute(topic) in topics:
-                yield _absolute(topic), received, raw
+                yield [(_absolute(topic), received, raw)]
 
     def _as_cdr(self, messages: Iterator[Message]) -> Iterator[Message]:
         for topic, received, raw in messages:
