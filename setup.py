@@ -46,7 +46,7 @@ setup(
         "coverage>=7.6.1",  # Numba fails to import beside an older one, and ROS brings Ubuntu's
         "jinja2>=3",
         "lz4",
-        "numba>=0.59",
+        "numba>=0.62",
         "numpy>=1.23",
         "onnxruntime>=1.17",
         "pillow>=9",

@@ -236,7 +236,8 @@ class Estimator:
     def notices(self) -> list[Notice]:
         """What a user should know about the estimator's present state."""
         m, method = self.memory, self.settings.method
-        notices = [health.filter_notice(m), health.contact_notice(m), health.self_check_notice(m)]
+        contact = [health.contact_notice(m)] if m.started else []  # forces are not read before
+        notices = [health.filter_notice(m), *contact, health.self_check_notice(m)]
         if 0 <= m.clock.time - self._diverged_at < health.RECENT:
             notices[0] = Notice("filter", Level.ERROR, "diverged, and started again from its last pose")
         if self._compensator:

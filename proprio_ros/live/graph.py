@@ -6,6 +6,7 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy
+from rclpy.validate_topic_name import validate_topic_name
 
 from proprio_ros.inputs.feed import Feed
 from proprio_ros.inputs.topics import Topics
@@ -70,6 +71,9 @@ class LiveTopics(Topics):
         self._first_messages[key] = self._first_messages[key] or raw
 
     def matching(self, name: str, msgtype: str) -> list[str]:
+        if not name:  # a topic that is turned off
+            return []
+        validate_topic_name(name)  # unlike a look-up, this says what is wrong
         return [name] if msgtype in published_types(self._node, name) else []
 
     def of_type(self, msgtype: str) -> list[str]:

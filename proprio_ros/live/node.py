@@ -55,9 +55,9 @@ class EstimatorNode(Node):
         with self._requests:
             while not is_stopped():
                 self._look_around()
-                if rounds % UPKEEPS_A_REPORT == 0:
-                    self._report()
                 rounds += 1
+                if rounds % UPKEEPS_A_REPORT == 0:  # so not at once, when every topic would seem silent
+                    self._report()
                 self._serve_sensors(until=time.monotonic_ns() + UPKEEP)
 
     def _serve_sensors(self, until: int) -> None:
