@@ -47,7 +47,7 @@ class Belief:
         self.offset = np.zeros(states.size)  # output less state
         self.spread = np.zeros_like(self.covariance)  # output less filter, in covariance
         self.withheld = np.zeros((3, 3))  # covariance of what fixes corrected in the map, and not in odom
-        self.motion, self.motion_variance = np.zeros(links + 2), np.zeros(links + 2)
+        self.motion, self.motion_variance = np.zeros(links + 2), np.square([unknown.speed] * 2 + [unknown.rate] * links)
         self.observability = 0.0
         self.map_to_odom = np.zeros(3)
         self._unknown, self.unknown_shape_std = unknown, unknown.shape_std * self.joint_limit

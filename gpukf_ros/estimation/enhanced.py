@@ -73,6 +73,7 @@ class EnhancedFilter(Belief):
         self._begin(window, is_driven=knows_rims and not window.at_rest)
         if window.at_rest:
             self.rest.correct(window, knows_rims, self.dynamics)
+            self._process.push_speed = self.rest.push_speed
         elif knows_rims and self._passes_self_check(window):
             if found := self.acquisition.step(window.duration, self._typical_nis.item(), self.dynamics):
                 self._start_tracking(found, window)
@@ -124,6 +125,7 @@ class EnhancedFilter(Belief):
         self.history.add(window, is_driven)
         if is_driven != self._is_driven:
             self._process.driven, self._is_driven, self.observability = float(is_driven), is_driven, 0.0
+            self._process.push_speed = 0.0
             self.expected_rates.fill(0.0)
         if is_driven:
             self.rest.note_motion()
@@ -162,7 +164,7 @@ class EnhancedFilter(Belief):
         errors = np.zeros(1, ModelError.dtype)
         self._process, self.error = process, error = Process.zeros(), errors[0]
         process.parameters, process.unknown = parameters.process.record(), parameters.unknown.record()
-        process.coasting_times = dynamics.coasting_times
+        process.coasting_times, process.slip_arm = dynamics.coasting_times, parameters.model_error.slip_arm
         error.parameters, error.outside_time = parameters.model_error.record(), parameters.adaptation.outside_time
         self._velocity, self._typical_nis = process.velocity, errors["typical"]  # a record's fields are slow to reach
 

@@ -171,5 +171,6 @@ def scale_errors(
     process.position_walk = recent * (
         calibrated.position_walk + unexplained * calibrated.far_speed_variance * correlation_time
     )
-    process.bridge_walk = recent * calibrated.rate_variance * correlation_time
+    process.rate_variance = recent * calibrated.rate_variance
+    process.bridge_walk = process.rate_variance * correlation_time
     return calibrated.memory * max(1.0 + (rim_age / parameters.stale_commands) ** 2, error.typical, nis)

@@ -40,6 +40,9 @@ class Process(Record):
     position_walk: float  # m²/s
     coasting_times: Array = array(2)  # s
     bridge_walk: float  # rad²/s: of a link whose rate comes from the model
+    rate_variance: float  # (rad/s)²: of the model's recent residuals
+    slip_arm: float  # m: the error in velocity that goes with one in the links' rates
+    push_speed: float  # m/s at which a robot that is pushed may be sliding
 
 
 @routine
@@ -140,7 +143,13 @@ def propagate(
             motion_variance[2 + k] = sensors[GYRO_NOISE, k] + covariance[at.bias + k, at.bias + k]
     walk = process.driven * process.position_walk + process.parameters.least_walk
     walk += stale * unknown.speed**2 * unknown.correlation_time
+    # The gyros' noise, and errors that repeat with the gait, cancel in the position but not in the velocity.
+    rate_variance = process.driven * process.rate_variance
+    for k in range(n):
+        rate_variance += motion_variance[2 + k] / n
+    passing = process.slip_arm**2 * rate_variance + process.push_speed**2
     for axis in range(2):
         covariance[x + axis, x + axis] += walk * dt
-        motion_variance[axis] = walk / unknown.correlation_time
+        slip = process.driven * covariance[at.slip + axis, at.slip + axis]
+        motion_variance[axis] = walk / unknown.correlation_time + slip + passing
     add_random_walks(covariance, walk_variances, dt)

@@ -84,6 +84,7 @@ class RestUpdate:
         self._least_creep = parameters.floating_creep if is_afloat else parameters.least_creep
         self._creep, self._windows = self._least_creep * is_afloat, 0  # rad/s that may creep; windows that shared it
         self.slid = 0.0  # m that the present push may have moved the robot
+        self.push_speed = 0.0  # m/s at which it may have done so in the last window
         self._low_passed = np.zeros(len(self._bias))  # rad/s: the gyros less their biases
         self._unexplained: list[Array] = []  # the last windows' gyros, if they were all refused
         self._first_rest: deque[tuple[float, Array]] = deque(maxlen=TREND_WINDOWS)  # its last times and gyros
@@ -98,7 +99,7 @@ class RestUpdate:
 
     def correct(self, window: Window, is_commanded: bool, dynamics: Dynamics) -> None:
         """Use a window in which the wheels stood or, if it is not `is_commanded`, nothing told of them."""
-        parameters, duration = self._parameters, window.duration
+        parameters, duration, self.push_speed = self._parameters, window.duration, 0.0
         if not self._is_resting:
             self._begin(dynamics)
         elif not self._has_driven:
@@ -153,7 +154,8 @@ class RestUpdate:
         is_brisk = rate > parameters.gate * parameters.strained_creep
         if is_brisk and not _is_steady(self._unexplained[-2:], (parameters.uneven_push * rate) ** 2):
             self._creep, self._windows = max(self._least_creep, parameters.strained_creep), 0
-        slid = self.slid + (parameters.slide_arm * rate + parameters.slide_speed * is_brisk) * duration
+        self.push_speed = parameters.slide_arm * rate + parameters.slide_speed * is_brisk
+        slid = self.slid + self.push_speed * duration
         self._belief.widen(0.0, math.sqrt(slid**2 - self.slid**2))
         self.slid = slid
 

@@ -112,8 +112,8 @@ def error_panel(runs: Sequence[Run], title: str, unit: str, quantity: str, axis:
         if errors := run.comparison.errors.get(quantity):
             lines.append(peak_line(errors.time - start, errors.error[:, axis] * scale, color(index), run.method))
     inside = (np.abs(first.error[:, axis]) <= 3 * first.sigma[:, axis] + 1e-6).mean()
-    # A filter starts very unsure: that moment must not flatten the rest of the chart.
-    claimed = np.percentile(band.high, 95)
+    # A filter starts very unsure, and a chain stays so for seconds: that must not flatten the rest of the chart.
+    claimed = np.percentile(band.high[len(band.high) // 3 :], 95)
     lines = mark_runaways(lines, len(runs), least=claimed)
     reach = 1.1 * max(claimed, *(np.abs(line.y).max() for line in lines if not line.runs_off)) or 1.0
     note = f"{runs[0].method} is inside its band {inside:.0%} of the time."

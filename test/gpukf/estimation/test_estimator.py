@@ -188,3 +188,14 @@ def test_no_input_gives_a_non_finite_output(model, method, steps):
             time = estimate.time
             assert np.isfinite(estimate.data).all()
             assert estimate["joint_covariance"][0] > 0
+
+
+@pytest.mark.parametrize("is_trained", [True, False])
+def test_the_velocitys_covariance_fits_its_error(model, run, is_trained):
+    estimator = Estimator(model=model if is_trained else None)
+    estimates = [estimator.step(sample) for sample in run.samples()]
+    true = np.gradient(run.pose[:, 0] + 1j * run.pose[:, 1], run.time) * np.exp(-1j * run.pose[:, 2])
+    errors = np.array([each.linear_velocity[:2] for each in estimates]) - np.column_stack([true.real, true.imag])
+    variances = np.array([each.twist_covariance.diagonal()[:2] for each in estimates])
+    assert (errors**2 < 9 * variances).mean() > 0.97
+    assert 0.2 < (errors**2 / variances).mean() < 3
