@@ -1,7 +1,9 @@
 """Whole commands, from the start of Python to its end."""
 
+import os
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,16 +36,17 @@ def replay_cost(inputs: Inputs, name: str, bag: Path) -> Cost:
     return cost(command(name, "replay", bag, "-o", inputs.scratch / name, *model))
 
 
+def _on_one_core() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # this thread, and the processes that it starts
+
+
 def replay(inputs: Inputs) -> Iterator[Row]:
     for name, bag in ("attennkf", inputs.go1), ("gpukf", inputs.landsalp):
         replay_cost(inputs, name, bag(10))  # fills the caches of Numba and Matplotlib
-        ours = replay_cost(inputs, name, bag(600))
-        yield Row(
-            f"{name} replay of 10 min, beside a read",
-            ours.seconds,
-            "s",
-            reading_cost(bag(600)).seconds,
-            0.7,
-            0.4,
-        )
+        long_bag = bag(600)
+        # A shared computer's speed changes within seconds, so the two take turns on one core.
+        with ThreadPoolExecutor(2, initializer=_on_one_core) as pool:
+            reading = pool.submit(reading_cost, long_bag)
+            ours = pool.submit(replay_cost, inputs, name, long_bag).result()
+        yield Row(f"{name} replay of 10 min, beside a read", ours.seconds, "s", reading.result().seconds, 0.7, 0.4)
         yield Row("  memory", ours.megabytes, "MB")
