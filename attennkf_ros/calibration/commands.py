@@ -5,7 +5,6 @@ from pathlib import Path
 
 from proprio_ros.cli import Commands, add_settings_arguments, between, settings_from
 from proprio_ros.evaluation.commands import add_truth_arguments, add_window_arguments, truth_settings_from
-from proprio_ros.evaluation.process import collect_garbage_rarely
 from proprio_ros.problems import InputError
 
 
@@ -27,7 +26,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def _calibrate(args: argparse.Namespace) -> None:
-    collect_garbage_rarely()
     from attennkf_ros.calibration import reference, tape
     from attennkf_ros.calibration.result import config_file, summary
     from proprio_ros.files import atomic_file

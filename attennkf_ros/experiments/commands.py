@@ -5,7 +5,6 @@ from pathlib import Path
 
 from attennkf_ros.training.commands import add_simulation_arguments, corpus_from
 from proprio_ros.cli import Commands, between, require
-from proprio_ros.evaluation.commands import collect_garbage_rarely
 
 COMPARISON_TITLE = "<!-- Written by attennkf compare, format 1 -->\n\n"
 
@@ -28,7 +27,6 @@ def _is_comparison(path: Path) -> bool:
 
 
 def _compare(args: argparse.Namespace) -> None:
-    collect_garbage_rarely()
     require("training", torch="torch", onnx="onnx", mujoco="mujoco")
     from attennkf_ros.experiments.comparison import compare
     from proprio_ros.files import atomic_file

@@ -10,7 +10,7 @@ from attennkf_ros.sim.commands import add_robot_arguments, robot_from
 from attennkf_ros.sim.scenario import GAITS, TERRAINS
 from attennkf_ros.training.options import RUNS, SHIPPED_SEEDS, STEPS, Design, Fusion, Schedule, SlipInput
 from proprio_ros.cli import add_settings_arguments, between, require, settings_from
-from proprio_ros.evaluation.commands import add_truth_arguments, collect_garbage_rarely, truth_settings_from
+from proprio_ros.evaluation.commands import add_truth_arguments, truth_settings_from
 from proprio_ros.problems import InputError
 
 if TYPE_CHECKING:
@@ -74,7 +74,6 @@ def _refuse(args: argparse.Namespace, options: tuple[str, ...], reason: str) -> 
 
 
 def _train(args: argparse.Namespace) -> None:
-    collect_garbage_rarely()
     if not args.bag:
         _refuse(args, TRUTH_OPTIONS, "needs --bag; a suite has it as a key")
     if args.shipped:

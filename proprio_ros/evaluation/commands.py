@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from proprio_ros.cli import Commands, add_settings_arguments, settings_from
-from proprio_ros.evaluation.process import collect_garbage_rarely
 from proprio_ros.problems import InputError
 
 if TYPE_CHECKING:
@@ -81,7 +80,6 @@ def truth_settings_from(args: argparse.Namespace) -> TruthSettings:
 
 
 def _replay(args: argparse.Namespace) -> None:
-    collect_garbage_rarely()
     from proprio_ros.evaluation.replay import replay
     from proprio_ros.evaluation.summary import summary
 
